@@ -1,0 +1,1 @@
+"""Training runs, suites, reports and the command line."""

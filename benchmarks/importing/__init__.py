@@ -1,0 +1,1 @@
+"""Other libraries' logs, turned into run folders."""

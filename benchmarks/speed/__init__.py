@@ -1,0 +1,1 @@
+"""Throughput, measured beside the peers."""

@@ -1,0 +1,1 @@
+"""Running many runs: suite files, scheduling and the live display."""

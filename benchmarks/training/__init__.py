@@ -1,0 +1,1 @@
+"""Training one run: its plan, loop, evaluation, logs and checkpoints."""

@@ -1,0 +1,1 @@
+"""Networks, distributions, returns, buffers and the algorithms built from them."""

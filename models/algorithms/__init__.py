@@ -1,0 +1,1 @@
+"""One file per deep method. Each registers itself when imported."""

@@ -1,0 +1,1 @@
+"""The linear and tabular methods, in NumPy."""

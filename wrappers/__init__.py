@@ -1,0 +1,1 @@
+"""Environments, batched and preprocessed. Nothing here imports Keras."""

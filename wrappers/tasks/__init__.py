@@ -1,0 +1,1 @@
+"""Small tasks from the papers, registered with Gymnasium."""
