@@ -1,0 +1,54 @@
+"""The seam on TensorFlow: `tf.function` and `GradientTape`, with variables updated in place."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import optree
+import tensorflow as tf
+
+
+def start(threads: int) -> tuple[str | None, int, bool]:
+    with suppress(RuntimeError):  # the user's program has started TensorFlow, and its choices stand
+        tf.config.threading.set_intra_op_parallelism_threads(threads)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+    gpus = tf.config.get_visible_devices("GPU")
+    gpu = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else None
+    fast_bfloat16 = not gpus and bool(np._core._multiarray_umath.__cpu_features__.get("AVX512BF16"))
+    return gpu, tf.config.threading.get_intra_op_parallelism_threads() or threads, fast_bfloat16
+
+
+def make_deterministic() -> None:
+    tf.config.experimental.enable_op_determinism()
+
+
+def trace(function: Callable[..., Any], examples: list[Any], convolutional: bool) -> Callable[[list[Any]], Any]:
+    structures = []
+
+    def flat(*leaves: Any) -> list[Any]:
+        results, structure = optree.tree_flatten(function(*leaves))
+        structures.append(structure)
+        return results
+
+    xla = not convolutional or bool(tf.config.get_visible_devices("GPU"))
+    specs = [tf.TensorSpec(example.shape, example.dtype) for example in examples]
+    concrete = tf.function(flat, jit_compile=xla, autograph=False).get_concrete_function(*specs)
+    structure = structures[-1]
+
+    def call(leaves: list[Any]) -> Any:
+        return structure.unflatten(concrete(*leaves))
+
+    return call
+
+
+def fused(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    return tf.function(function, jit_compile=True, autograph=False)(*arguments)
+
+
+def gradients(loss: Callable[[], tuple[Any, Any]], variables: list[Any]) -> tuple[list[Any], Any]:
+    watched = [variable.value for variable in variables]
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(watched)
+        value, passed_on = loss()
+    return tape.gradient(value, watched, unconnected_gradients="zero"), passed_on
