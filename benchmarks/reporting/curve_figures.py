@@ -48,10 +48,10 @@ def _legend(rows: list[Row], looks: Looks) -> dict[str, Look]:
 def _against_steps(rows: list[Row], looks: Looks, kind: str, axis: str) -> Picture:
     tasks = drawing.by_task(rows)
     overlays = [_published(own, kind) for own in tasks]
-    greys = {
+    greys: dict[str, Look] = {
         name: {
-            "color": "#555555",
-            "linewidth": 1.0,
+            "color": "#707070",
+            "linewidth": 0.9,
             "dashes": _PUBLISHED_DASHES[index % len(_PUBLISHED_DASHES)],
         }
         for index, name in enumerate(sorted({name for overlay in overlays for name in overlay}))

@@ -106,11 +106,11 @@ def panels(titles: list[str], legend: dict[str, Look]) -> tuple[Figure, list[Axe
         2 if len(titles) == 4 else min(len(titles), 3 if len(titles) <= 12 else 4 if len(titles) <= 24 else 6)
     )
     rows = math.ceil(len(titles) / columns)
-    panel_width, panel_height = {1: (4.8, 3.2), 2: (3.5, 2.6)}.get(columns, (2.6, 2.1))
+    panel_width, panel_height = {1: (5.2, 3.3), 2: (3.5, 2.6)}.get(columns, (2.6, 2.1))
     width = columns * panel_width
     names = [as_text(name) for name in legend]
     longest = max(len(line) for name in names for line in name.split("\n"))
-    across = max(1, min(len(names), int(width / (0.068 * longest + 0.62))))
+    across = max(1, min(len(names), int(width / (0.062 * longest + 0.6))))
     legend_height = 0.1 + math.ceil(len(names) / across) * (
         0.18 + 0.13 * max(name.count("\n") for name in names)
     )

@@ -45,7 +45,8 @@ class Comparison:
         difference = self.ours.mean - self.published.score
         if math.isnan(difference):
             return ""
-        if abs(difference) <= np.nan_to_num(self.spread):
+        rounding = 1e-3 * abs(self.published.score)  # sources print three or four figures
+        if abs(difference) <= np.fmax(self.spread, rounding):
             return "within the spread"
         return "above" if difference > 0 else "below"
 

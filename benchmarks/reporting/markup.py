@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import pandas as pd
 
 from acbench.benchmarks.reporting.tables import NUMERIC, Table
 
-_LONGEST_FLOAT = 40  # lines; a longer table must break across pages
+_LONGEST_FLOAT = 30  # lines; a longer table must break across pages
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -22,7 +23,8 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
 }
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi
+    psi omega"""
 _LATEX |= {
     unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('lambda', 'lamda')}"): f"$\\{name}$"
     for name in _GREEK.split()
@@ -61,14 +63,16 @@ def as_latex(table: Table) -> str:
     caption = (
         rf"\caption[{table.title}]{{{_latex(' '.join([table.title + '.', table.caption, *footnotes]))}}}"
     )
-    layout = "".join(_latex_column(heading, cells) for heading, cells in table.columns.items())
-    header, *body = (" & ".join(map(_latex, line)) + r" \\" for line in [tuple(table.columns), *table.lines])
+    compares = "Source" in table.columns  # then each method has many lines
+    titles, table = table.sections("Task", "Pool", "Protocol", "Scale", *["Method"] * compares)
+    layout = "".join("r" if heading in NUMERIC else "l" for heading in table.columns)
+    header, body = " & ".join(map(_latex, table.columns)) + r" \\", list(_latex_lines(titles, table))
     head = [r"\toprule", header, r"\midrule"]
-    style = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    style = r"\footnotesize\setlength{\tabcolsep}{3.5pt}"
     if len(body) > _LONGEST_FLOAT:
         start = [
             r"% Needs \usepackage{booktabs,longtable}.",
-            "{" + style,
+            "{" + style + r"\setlength{\LTcapwidth}{\linewidth}",
             rf"\begin{{longtable}}{{{layout}}}",
         ]
         start += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
@@ -80,10 +84,19 @@ def as_latex(table: Table) -> str:
     return "\n".join([*start, *body, r"\bottomrule", *end]) + "\n"
 
 
-def _latex_column(heading: str, cells: list[str]) -> str:
-    if heading in NUMERIC:
-        return "r"
-    return "p{12em}" if max(map(len, cells)) > 30 else "l"
+def _latex_lines(titles: list[str], table: Table) -> Iterator[str]:
+    for title, line in zip(titles, table.lines, strict=True):
+        if title:
+            yield rf"\addlinespace\multicolumn{{{len(line)}}}{{l}}{{\textbf{{{_latex(title)}}}}} \\*"
+        yield " & ".join(map(_latex_cell, table.columns, line)) + r" \\"
+
+
+def _latex_cell(heading: str, text: str) -> str:
+    """Long text wraps, so that the table fits a page."""
+    ems = 16 if heading in ("Method", "Against") else 9
+    if heading in NUMERIC or len(text) <= 2 * ems:
+        return _latex(text)
+    return rf"\parbox[t]{{{ems}em}}{{\raggedright {_latex(text)}\strut}}"
 
 
 def _latex(text: str) -> str:

@@ -116,13 +116,13 @@ def _tables(made: Report, score: str) -> dict[str, Table]:
 
 
 def _brief_tables(made: Report, score: str) -> list[Table]:
-    """Leaves out aggregates of a single task, and comparisons that differ in more than the task's version."""
+    """Only aggregates of several tasks, and each row's nearest published result, if it has a near one."""
     several = made.aggregate[made.aggregate["tasks"].str.contains(" ")]
     near = made.literature[made.literature["reason"].isin(["", "another task version"])]
     return [
         tables.scores(made.scores, score),
         tables.aggregate(several, score),
-        tables.literature(near.groupby(["algorithm", "env"]).head(2)),
+        tables.literature(near.groupby(["algorithm", "env"]).head(1)),
     ]
 
 

@@ -72,11 +72,8 @@ def _short(key: str, value: Any) -> str:
 
 
 def budget(record: RunRecord) -> int:
-    steps = record.settings.get("steps", record.steps)
-    if not isinstance(steps, int | float) or not math.isfinite(steps):
-        steps = record.steps
-    # Foreign logs stop at their last whole episode, so the seeds of one experiment end a little apart.
-    return int(float(f"{steps:.2g}") if record.imported_from else steps)
+    steps: Any = record.settings.get("steps")
+    return int(steps) if is_number(steps) and math.isfinite(steps) else record.steps
 
 
 def make_rows(runs: list[Run]) -> list[Row]:

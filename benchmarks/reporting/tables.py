@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -53,6 +54,13 @@ class Table:
         return replace(
             self, columns={name: cells for name, cells in self.columns.items() if name not in headings}
         )
+
+    def sections(self, *headings: str) -> tuple[list[str], "Table"]:
+        """Trades columns for a title above each line that starts a section, and "" above the others."""
+        parts = [self.columns[heading] for heading in headings if heading in self.columns]
+        names = [", ".join(own) for own in zip(*parts, strict=True)] or [""] * len(self.lines)
+        titles = ["" if name == previous else name for previous, name in pairwise(["", *names])]
+        return titles, self.without(*headings)
 
     def narrowed(self) -> "Table":
         """With the conditions that every line shares moved into the caption."""
@@ -143,7 +151,7 @@ def improvement(frame: pd.DataFrame) -> Table:
 
 def literature(frame: pd.DataFrame) -> Table:
     caption = (
-        "Our runs are scored the way each source scored. The spread is the larger of our deviation over seeds "
+        "Our runs are scored as each source scored. The spread is the larger of our deviation over seeds "
         "and the published deviation."
     )
     return _table(
@@ -156,6 +164,7 @@ def literature(frame: pd.DataFrame) -> Table:
 
 def _comparison_line(line: Any) -> dict[str, str]:
     version = "" if line.published_env == line.env else f", {line.published_env.rpartition('-')[2]}"
+    unit = line.published_budget_unit.removesuffix("s" if line.published_budget == 1 else "")
     verdict = f"{line.verdict}: {line.reason}" if line.reason else line.verdict
     if line.verdict == NOT_COMPARABLE and line.position and line.reason == "another task version":
         verdict += f" (otherwise {line.position})"
@@ -163,9 +172,7 @@ def _comparison_line(line: Any) -> dict[str, str]:
         "Task": line.env,
         "Method": line.algorithm,
         "Source": f"{line.source} ({line.published_algorithm}{version})",
-        "Its budget": f"{count(line.published_budget)} {line.published_budget_unit}".replace(
-            "1 days", "1 day"
-        ),
+        "Its budget": f"{count(line.published_budget)} {unit}",
         "Scored by": DEFINITIONS[line.score],
         "Published": spread(line.published_mean, line.published_std),
         "Ours": spread(line.mean, line.std),

@@ -8,6 +8,7 @@ from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
+from acbench.benchmarks.reporting.definitions import PROTOCOL_NAMES
 from acbench.benchmarks.reporting.tables import NUMERIC, Table
 
 _WIDE = 120
@@ -25,27 +26,28 @@ def show(tables: list[Table], page: Path) -> None:
 
 def _show_table(console: Console, table: Table) -> None:
     console.print(Text.assemble((f"{table.title}. ", "bold"), table.caption))
-    # The first column becomes a line above each of its groups, which leaves the width to the numbers.
-    grouping = next((heading for heading in ("Task", "Pool") if heading in table.columns), "")
-    groups = table.columns.get(grouping, [""] * len(table.lines))
-    if "Protocol" in table.columns:
-        groups = [
-            f"{task}, {protocol}".removesuffix(", Gymnasium")
-            for task, protocol in zip(groups, table.columns["Protocol"], strict=True)
-        ]
-    body = table.without(grouping, "Protocol")
-    columns = (
-        Column(heading, justify="right", no_wrap=True)
-        if heading in NUMERIC
-        else Column(heading, overflow="fold")
-        for heading in body.columns
-    )
-    grid = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for previous, name, (first, *rest) in zip(["", *groups], groups, body.lines, strict=False):
-        if name != previous:
-            grid.add_row(Text(name, "bold"))
-        grid.add_row(Text(f" {first}" if name else first), *map(Text, rest))
-    console.print(grid)
+    console.print(_grid(table))
     for index, note in enumerate(table.footnotes, 1):
         console.print(f"({index}) {note}", style="dim")
     console.print()
+
+
+def _grid(table: Table) -> Grid:
+    """The task or pool is a line above its methods, which leaves the width to the numbers."""
+    if PROTOCOL_NAMES["sticky"] not in table.columns.get("Protocol", []):
+        table = table.without("Protocol")  # the task implies it
+    titles, body = table.sections("Task", "Pool", "Protocol")
+    columns = map(_column, body.columns)
+    grid = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for title, (method, *rest) in zip(titles, body.lines, strict=True):
+        if title:
+            grid.add_row(Text(title, "bold"))
+        grid.add_row(Text(f" {method}"), *map(Text, rest))
+    return grid
+
+
+def _column(heading: str) -> Column:
+    """Text wraps and is never cut short."""
+    if heading in NUMERIC:
+        return Column(heading, justify="right", no_wrap=True)
+    return Column(heading, overflow="fold", max_width=14 if heading == "Source" else None)
