@@ -1,0 +1,139 @@
+"""From run folders to rows, scores and pools."""
+
+import gzip
+import shlex
+import shutil
+
+import pytest
+
+from acbench.benchmarks.reporting import frames
+from acbench.benchmarks.reporting.pools import make_pools
+from acbench.benchmarks.reporting.rows import command
+from acbench.benchmarks.reporting.runs import load_runs
+from acbench.wrappers.errors import InputError
+
+
+@pytest.mark.parametrize(("score", "expected"), [("final", 5), ("best", 8), ("last100", 149.5)])
+def test_each_definition(write_run, scored, score, expected):
+    write_run(evaluations={500: [7, 9], 1000: [4, 5, 6]}, episodes=range(200))
+    assert scored(score)[0].scores.tolist() == [expected]
+
+
+def test_a_row_without_evaluations_is_scored_on_training_and_says_so(write_run, scored):
+    write_run(episodes=[1, 3])
+    write_run(100, episodes=[3, 5], seed=1)
+    [result] = scored()
+    assert (result.definition, result.scores.tolist()) == ("last100", [2, 4])
+    assert "training episodes" in result.notes[0]
+
+
+def test_repeating_episodes_changes_no_interval(write_run, scored):
+    for seed in range(3):
+        write_run(evaluations={1000: [seed, 2 * seed]}, seed=seed, label="few")
+        write_run(evaluations={1000: [seed, 2 * seed] * 50}, seed=seed, label="many")
+    few, many = frames.scores(scored())[["seeds", "ci_low", "ci_high"]].to_numpy()
+    assert few == pytest.approx(many)
+
+
+def test_a_folder_or_seed_given_twice_counts_once(write_run, scored, runs):
+    write_run(0, status="running")
+    folder = write_run(1)
+    (runs / "loop").symlink_to(runs)
+    assert len(load_runs([runs, folder, runs / "loop"])) == 2
+    shutil.copytree(folder, runs / "copy")
+    [result] = scored()
+    assert (result.scores.tolist(), result.notes) == ([1], ["2 repeated seeds not counted"])
+
+
+def test_failed_unfinished_and_diverged_runs_are_shown_but_not_counted(write_run, scored):
+    write_run(10)
+    write_run(1, seed=1, status="failed", error="NaN")
+    write_run(2, seed=2, status="running")
+    write_run(evaluations={500: [3], 1000: ["nan"]}, seed=3)
+    [line] = frames.scores(scored()).itertuples()
+    assert (line.seeds, line.mean, line.failed, line.unfinished) == (1, 10, 1, 1)
+    assert frames.runs(scored())["counted"].tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("other", "names"),
+    [
+        ({"steps": 2000}, ["a2c (steps=1k)", "a2c (steps=2k)"]),
+        ({"settings": {"hidden": [8]}}, ["a2c", "a2c (hidden=[8])"]),
+        (
+            {"protocol": "sticky", "settings": {"fire": False}},
+            ["a2c (protocol=noop)", "a2c (protocol=sticky)"],
+        ),
+        ({"algorithm": "a3c"}, ["a2c (algorithm=a2c)", "a2c (algorithm=a3c)"]),
+    ],
+)
+def test_different_experiments_make_separate_rows(write_run, scored, other, names):
+    write_run(1, env="pong")
+    write_run(2, env="pong", seed=1, **other)
+    assert [result.row.method for result in scored()] == names
+
+
+def test_settings_may_differ_between_tasks(write_run, scored):
+    write_run(1, env="pong", settings={"envs": 16})
+    write_run(1, settings={"envs": 8})
+    assert [result.row.method for result in scored()] == ["a2c", "a2c"]
+
+
+def test_half_written_empty_and_compressed_logs(write_run, scored):
+    killed = write_run(status="running")
+    (killed / "episodes.csv").write_text("step,score,length,seconds\n10,250,10,\n20,3")
+    (killed / "evaluations.csv").write_text("ste")
+    packed = write_run(7, seed=1) / "evaluations.csv"
+    packed.with_suffix(".csv.gz").write_bytes(gzip.compress(packed.read_bytes()))
+    packed.unlink()
+    [result] = scored()
+    assert (result.row.runs[0].last100, result.scores.tolist()) == (250, [7])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("evaluations.csv", b"step;score\n1;2\n", "no step or score column"),
+        ("evaluations.csv", b"step,score\n1,high\n", "high"),
+        ("evaluations.csv.gz", gzip.compress(b"step,score\n1,2\n", mtime=0)[:-9], "ended before"),
+    ],
+    ids=["semicolons", "words", "cut short"],
+)
+def test_a_damaged_log_is_named(write_run, scored, name, content, cause):
+    folder = write_run()
+    (folder / "evaluations.csv").unlink()
+    (folder / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        scored()
+
+
+def test_errors_are_best_when_lowest_and_never_pooled(write_run, scored):
+    write_run(evaluations={1: [1e-9], 2: [1e9]}, episodes=[5], measure="error")
+    assert scored("best")[0].scores.tolist() == [1e-9]
+    assert scored("last100")[0].scores.tolist() == [1e9]
+    assert make_pools(scored()) == []
+
+
+def test_methods_are_aggregated_only_over_the_same_tasks_and_protocol(write_run, scored):
+    write_run(14.6, env="pong")  # the human score
+    write_run(1.7, env="breakout")  # the random one
+    write_run(-20.7, env="pong", label="other")
+    write_run(14.6, env="pong", label="sticky", protocol="sticky")
+    write_run(30, episodes=[10, 50])
+    means = frames.aggregate(make_pools(scored())).query("metric == 'mean'")
+    assert {(line.pool, line.algorithm): line.value for line in means.itertuples()} == {
+        ("breakout and pong, no-op starts", "a2c"): 0.5,
+        ("pong, no-op starts", "a2c"): 1,
+        ("pong, no-op starts", "other"): 0,
+        ("pong, sticky actions", "sticky"): 1,
+        ("CartPole-v1", "a2c"): 0.5,
+    }
+
+
+def test_the_command_survives_a_shell(write_run, scored):
+    write_run(
+        1, env="pong", protocol="sticky", overrides={"hidden": [400, 300], "shared": False, "name": "a b"}
+    )
+    expected = "acbench train a2c pong --preset paper --seed 0 --steps 1000 --set hidden=[400,300] --set"
+    rest = ["name=a b", "--set", "protocol=sticky", "--set", "shared=false"]
+    assert shlex.split(command(scored()[0].row.record)) == [*expected.split(), *rest]
