@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from absl import app
+from absl import app, logging
 from absl.flags import argparse_flags
 
 from acbench.wrappers.errors import AcbenchError, InputError, unknown
@@ -34,7 +34,9 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     chosen = argv[1] if len(argv) > 1 else "--help"
     if not chosen.startswith("-") and chosen not in COMMANDS:
         raise unknown("command", chosen, COMMANDS)
-    parser = _Parser(prog="acbench", description="Benchmarks for policy-gradient RL.", inherited_absl_flags=None)
+    parser = _Parser(
+        prog="acbench", description="Benchmarks for policy-gradient RL.", inherited_absl_flags=None
+    )
     parser.add_argument("--version", action="version", version=version("acbench"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (module_name, summary) in COMMANDS.items():
@@ -44,6 +46,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module.configure(command)
             command.set_defaults(execute=module.execute)
     app.FLAGS.mark_as_parsed()
+    app.FLAGS.set_default("verbosity", logging.WARNING)
+    logging.set_verbosity(logging.WARNING)
     return parser.parse_args(argv[1:] or [chosen])
 
 

@@ -1,6 +1,7 @@
 """The run folder: the only thing that passes from training to reporting. See docs/run-folder.md."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -66,7 +67,7 @@ class RunRecord(BaseModel):
     versions: dict[str, str] = {}
     commit: str | None = None
     notes: list[str] = []
-    """Anything that made a resumed run differ from an uninterrupted one."""
+    """What made a resumed run differ from an uninterrupted one, or what an import assumed."""
 
     def write(self, folder: Path) -> None:
         with replacing(folder / RECORD) as scratch:
@@ -89,3 +90,8 @@ class RunRecord(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def without_paths(text: str) -> str:
+    """The text with each absolute path cut to its last part, since a record may be published."""
+    return re.sub(r"""(?<![\w/.])/(?:[^\s/'"]+/)+""", "", text)

@@ -23,7 +23,9 @@ def parse_count(value: Any) -> int:
             return int(number)
     except InvalidOperation:
         pass
-    raise InputError(f"{value!r} is not a whole number up to 1e15; write it as 1000000, 1_000_000, 1e6 or 1M.")
+    raise InputError(
+        f"{value!r} is not a whole number up to 1e15; write it as 1000000, 1_000_000, 1e6 or 1M."
+    )
 
 
 def _parse_sizes(value: Any) -> Any:
@@ -78,11 +80,22 @@ class Settings(EnvOptions):
         return spelled
 
     @classmethod
+    def implied(cls, typed: dict[str, Any]) -> dict[str, Any]:
+        """Settings that follow from those typed, and so outrank the preset's."""
+        return {}
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         try:
             return cls.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
-            reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
-            where = f" {first['loc'][0]}={values.get(str(first['loc'][0]), first['input'])}" if first["loc"] else "s"
+            reason = (
+                first["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
+            )
+            where = (
+                f" {first['loc'][0]}={values.get(str(first['loc'][0]), first['input'])}"
+                if first["loc"]
+                else "s"
+            )
             raise InputError(f"Bad setting{where}: {reason}.") from None

@@ -47,7 +47,7 @@ def _snapshot(value: Any, where: str) -> Any:
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
     if _is_keras(value):
-        return [_portable(np.asarray(variable.value)) for variable in value.variables]
+        return [np.array(variable.value) for variable in value.variables]
     if isinstance(value, list | tuple):
         return [_snapshot(item, where) for item in value]
     if isinstance(value, dict):
@@ -55,11 +55,6 @@ def _snapshot(value: Any, where: str) -> Any:
     if value is None or isinstance(value, np.ndarray | np.generic | int | float | str):
         return value
     raise TypeError(f"{where} holds a {type(value).__name__}, which cannot be saved. Name it in `transient`.")
-
-
-def _portable(array: np.ndarray) -> np.ndarray:
-    """NumPy's files have no bfloat16; float32 holds it exactly."""
-    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
 def _restored(current: Any, saved: Any) -> Any:

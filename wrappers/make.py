@@ -10,7 +10,9 @@ from acbench.wrappers.options import EnvOptions
 from acbench.wrappers.spaces import Spaces
 
 
-def make_batch(task: Task, size: int, options: EnvOptions, threads: int = 1, step_cap: int | None = None) -> Batch:
+def make_batch(
+    task: Task, size: int, options: EnvOptions, threads: int = 1, step_cap: int | None = None
+) -> Batch:
     if task.is_atari:
         return AtariBatch(task.name, size, options, threads)
     return GymBatch(task, size, options, step_cap)

@@ -56,7 +56,9 @@ class Spaces:
                 "Register a version of it wrapped in gymnasium.wrappers.FlattenObservation."
             )
         if not isinstance(actions, Box | Discrete):
-            raise InputError(f"{name} has {type(actions).__name__} actions; only Box and Discrete are supported.")
+            raise InputError(
+                f"{name} has {type(actions).__name__} actions; only Box and Discrete are supported."
+            )
         if isinstance(actions, Box) and not np.issubdtype(actions.dtype, np.floating):
             raise InputError(f"{name} has a Box of integer actions; only a Box of floats is supported.")
         shape = observations.shape or ()

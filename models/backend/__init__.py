@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import optree
 
-from acbench.models.backend.machine import available_cores, prepare_process
+from acbench.models.backend.machine import available_cores, prepare_process, without_banners
 from acbench.wrappers.errors import InputError
 
 Tensor = Any
@@ -45,7 +45,8 @@ def _implementation() -> ModuleType:
     name = os.environ["KERAS_BACKEND"] = chosen_backend()
     prepare_process()
     try:
-        return import_module(f"acbench.models.backend.on_{name}")
+        with without_banners():
+            return import_module(f"acbench.models.backend.on_{name}")
     except ModuleNotFoundError as error:
         raise InputError(f"The {name} backend is not installed: {error}.") from error
 
@@ -93,17 +94,14 @@ class Compiled:
         self.traces: dict[Any, Callable[[list[Any]], Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
+        leaves: list[Any]
         leaves, structure = optree.tree_flatten(arguments)  # type: ignore[arg-type]
-        key = (structure, *map(_shape, leaves))
+        key = (structure, *[tuple(leaf.shape) for leaf in leaves])
         if (trace := self.traces.get(key)) is None:
             trace = self.traces[key] = _implementation().trace(
                 lambda *flat: self._function(*structure.unflatten(flat)), leaves, self._convolutional
             )
         return trace(leaves)
-
-
-def _shape(leaf: Any) -> tuple[int, ...]:
-    return tuple(leaf.shape)
 
 
 def compiled(function: Callable[..., Any], *, convolutional: bool = False) -> Compiled:
@@ -122,7 +120,9 @@ def gradients(loss: Loss, variables: Sequence[Variable]) -> tuple[list[Tensor], 
     return _implementation().gradients(loss, list(variables))
 
 
-def descend(optimizer: Optimizer, grads: list[Tensor], variables: Sequence[Variable], clip: float = 0) -> Tensor:
+def descend(
+    optimizer: Optimizer, grads: list[Tensor], variables: Sequence[Variable], clip: float = 0
+) -> Tensor:
     """One optimiser step, with the gradient's global norm clipped unless `clip` is 0. Returns that norm."""
 
     def apply(grads: list[Tensor]) -> Tensor:
@@ -142,8 +142,10 @@ def clip_norm(grads: list[Tensor], clip: float) -> tuple[list[Tensor], Tensor]:
     return grads, norm
 
 
-def minimise(loss: Loss, model: Model, optimizer: Optimizer, clip: float = 0) -> Any:
-    """Moves the model's trainable weights, and no others, one step down the loss. Returns its second result."""
+def minimise(loss: Loss, model: Model, optimizer: Optimizer, clip: float = 0) -> tuple[Any, Tensor]:
+    """Moves the model's trainable weights, and no others, one step down the loss.
+
+    Returns the loss's second result, and the gradient's norm.
+    """
     grads, passed_on = gradients(loss, model.trainable_variables)
-    descend(optimizer, grads, model.trainable_variables, clip)
-    return passed_on
+    return passed_on, descend(optimizer, grads, model.trainable_variables, clip)

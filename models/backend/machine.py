@@ -1,6 +1,8 @@
 """What this machine offers, and the switches that must be set before a framework loads."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 
@@ -19,3 +21,16 @@ def prepare_process() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
+
+
+@contextmanager
+def without_banners() -> Iterator[None]:
+    """TensorFlow prints to standard error as it loads, before its log level is read."""
+    stderr, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        os.close(nowhere)

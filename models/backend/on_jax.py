@@ -50,7 +50,9 @@ def make_deterministic() -> None:
 _compiler_options: dict[str, bool] = {}
 
 
-def trace(function: Callable[..., Any], examples: list[Any], convolutional: bool) -> Callable[[list[Any]], Any]:
+def trace(
+    function: Callable[..., Any], examples: list[Any], convolutional: bool
+) -> Callable[[list[Any]], Any]:
     survey = _Scope()
 
     def surveyed(*leaves: Any) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import optree
 import tensorflow as tf
+from numpy._core._multiarray_umath import __cpu_features__
 
 
 def start(threads: int) -> tuple[str | None, int, bool]:
@@ -15,7 +15,7 @@ def start(threads: int) -> tuple[str | None, int, bool]:
         tf.config.threading.set_inter_op_parallelism_threads(1)
     gpus = tf.config.get_visible_devices("GPU")
     gpu = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else None
-    fast_bfloat16 = not gpus and bool(np._core._multiarray_umath.__cpu_features__.get("AVX512BF16"))
+    fast_bfloat16 = not gpus and bool(__cpu_features__.get("AVX512BF16"))
     return gpu, tf.config.threading.get_intra_op_parallelism_threads() or threads, fast_bfloat16
 
 
@@ -23,21 +23,25 @@ def make_deterministic() -> None:
     tf.config.experimental.enable_op_determinism()
 
 
-def trace(function: Callable[..., Any], examples: list[Any], convolutional: bool) -> Callable[[list[Any]], Any]:
+def trace(
+    function: Callable[..., Any], examples: list[Any], convolutional: bool
+) -> Callable[[list[Any]], Any]:
     structures = []
 
     def flat(*leaves: Any) -> list[Any]:
         results, structure = optree.tree_flatten(function(*leaves))
         structures.append(structure)
-        return results
+        return [tf.convert_to_tensor(result) for result in results]
 
     xla = not convolutional or bool(tf.config.get_visible_devices("GPU"))
     specs = [tf.TensorSpec(example.shape, example.dtype) for example in examples]
     concrete = tf.function(flat, jit_compile=xla, autograph=False).get_concrete_function(*specs)
-    structure = structures[-1]
+    structure, run, captured = structures[-1], concrete.inference_fn.call_flat, concrete.captured_inputs
 
+    # Calling `concrete` itself would match the signature again, which takes longer than a small network.
     def call(leaves: list[Any]) -> Any:
-        return structure.unflatten(concrete(*leaves))
+        tensors = [leaf if isinstance(leaf, tf.Tensor) else tf.constant(leaf) for leaf in leaves]
+        return structure.unflatten(run(*tensors, *captured)[: structure.num_leaves])
 
     return call
 

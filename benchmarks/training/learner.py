@@ -1,0 +1,55 @@
+"""The loop's core: an agent and its environments, advancing together."""
+
+from typing import Any, NamedTuple
+
+from acbench.benchmarks.training.plan import Plan
+from acbench.benchmarks.training.seeding import Stream, generator
+from acbench.models import backend
+from acbench.models.agent import Agent, Metrics
+from acbench.models.deep_agent import DeepSettings
+from acbench.wrappers.make import make_batch
+from acbench.wrappers.resumable import ResumableBatch
+from acbench.wrappers.spaces import Episode
+
+
+class Advance(NamedTuple):
+    episodes: list[Episode]
+    metrics: Metrics | None
+
+
+class Learner:
+    """`index` tells apart the learners of one run, which draw on different random streams."""
+
+    def __init__(self, plan: Plan, threads: int, index: int = 0) -> None:
+        settings = plan.settings
+        self.device = (
+            backend.start(threads, settings.deterministic) if isinstance(settings, DeepSettings) else None
+        )
+        batch = make_batch(plan.task, settings.envs, settings, threads)
+        self.frames_per_step = batch.frames_per_step
+        self.envs = ResumableBatch(batch, generator(plan.seed, Stream.TRAINING_ENVS, index))
+        self.agent: Agent = plan.agent_class(
+            batch.spaces, settings, generator(plan.seed, Stream.AGENT, index)
+        )
+
+    def advance(self) -> Advance:
+        """One step of every environment."""
+        actions = self.agent.act(self.envs.observation)
+        transition, episodes = self.envs.step(actions)
+        self.agent.step += len(actions)
+        return Advance(episodes, self.agent.observe(transition))
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"agent": self.agent.snapshot(), "envs": self.envs.snapshot()}
+
+    def restore(self, saved: dict[str, Any]) -> bool:
+        """Returns whether the environments, too, are exactly as they were."""
+        self.agent.restore(saved["agent"])
+        return self.envs.restore(saved["envs"])
+
+    def close(self) -> None:
+        self.envs.batch.close()
+
+
+def make_learner(plan: Plan, threads: int) -> Learner:
+    return Learner(plan, threads)

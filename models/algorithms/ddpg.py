@@ -1,0 +1,165 @@
+"""Deep deterministic policy gradient (Lillicrap 2015, algorithm 1)."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from acbench.models.agent import Metrics, Presets
+from acbench.models.backend import Model, Tensor, compiled, keras, minimise, ops
+from acbench.models.deep_agent import DeepAgent, DeepSettings
+from acbench.models.deterministic import DeterministicSettings, l2_penalty, make_actor, make_critic
+from acbench.models.layers import in_env_units, observation_input
+from acbench.models.noise import OrnsteinUhlenbeck
+from acbench.models.optimisers import adam, copy_weights, soft_update
+from acbench.models.registry import register
+from acbench.models.replay import Replay, Sample
+from acbench.models.settings import Count, Fraction, NonNegative, Positive, PositiveCount
+from acbench.wrappers.errors import InputError
+from acbench.wrappers.spaces import Spaces, Transition
+
+
+class DDPGSettings(DeterministicSettings, DeepSettings):
+    """The defaults are the paper's, for low-dimensional observations."""
+
+    actor_learning_rate: Positive = 1e-4
+    """For Adam."""
+    critic_learning_rate: Positive = 1e-3
+    """For Adam."""
+    target_networks: bool = True
+    """Without them, the networks themselves give the targets."""
+    tau: Fraction = 0.001
+    """How far the targets move towards the networks at each update."""
+    replay_size: PositiveCount = 1_000_000
+    """Transitions kept."""
+    batch_size: PositiveCount = 64
+    """Transitions in each update."""
+    updates_per_step: PositiveCount = 1
+    """Updates after each step of the batch of environments."""
+    learning_starts: Count = 1_000
+    """Steps before the first update. The paper gives none."""
+    random_start: bool = False
+    """Take uniformly random actions until then."""
+    noise: Literal["ou", "gaussian", "none"] = "ou"
+    """Added to actions in training: Ornstein-Uhlenbeck, or independent."""
+    noise_std: NonNegative = 0.2
+    """Sigma, in half-ranges of the action."""
+    noise_theta: Fraction = 0.15
+    """How fast Ornstein-Uhlenbeck noise returns to 0."""
+
+    @property
+    def capacity(self) -> int:
+        return min(self.replay_size, self.steps + self.envs)
+
+
+_PAPER_PIXELS: dict[str, Any] = {
+    "hidden": (200, 200),
+    "action_layer": 1,
+    "output_init": 3e-4,
+    "batch_size": 16,
+    "batch_norm": False,  # as in the pixel arm of the paper's figure 2
+}
+# "Our DDPG" of Fujimoto 2018, with the 10,000 random steps of its released code.
+_TUNED: dict[str, Any] = {
+    "batch_norm": False,
+    "critic_l2": 0.0,
+    "action_layer": 1,
+    "actor_learning_rate": 1e-3,
+    "tau": 0.005,
+    "batch_size": 100,
+    "noise": "gaussian",
+    "noise_std": 0.1,
+    "learning_starts": 10_000,
+    "random_start": True,
+}
+
+
+@register
+class DDPG(DeepAgent[DDPGSettings]):
+    """Deep deterministic policy gradient (Lillicrap 2015)."""
+
+    name = "ddpg"
+    Settings = DDPGSettings
+    action_kinds = ("continuous",)
+
+    @classmethod
+    def presets(cls, spaces: Spaces) -> Presets:
+        paper = (_PAPER_PIXELS if spaces.pixels else {}) | ({} if spaces.atari else {"eval_every": 10_000})
+        return {"paper": paper, "tuned": paper | _TUNED}
+
+    @classmethod
+    def check(cls, spaces: Spaces, settings: DDPGSettings) -> None:
+        if not spaces.bounded:
+            raise InputError(
+                "ddpg needs bounded actions, because its actor ends in tanh; this task's are not."
+            )
+        if settings.batch_norm and settings.batch_size < 2:
+            raise InputError("batch_norm needs a batch_size of 2 or more.")
+
+    @classmethod
+    def memory(cls, spaces: Spaces, settings: DDPGSettings) -> int:
+        return Replay.bytes_needed(spaces, settings.capacity)
+
+    def __init__(self, spaces: Spaces, settings: DDPGSettings, rng: np.random.Generator) -> None:
+        super().__init__(spaces, settings, rng)
+        self.actor = self.target_actor = make_actor(spaces, settings, rng)
+        self.critic = self.target_critic = make_critic(spaces, settings, rng)
+        if settings.target_networks:
+            self.target_actor, self.target_critic = map(keras.models.clone_model, (self.actor, self.critic))
+            copy_weights(self.target_actor, self.actor)
+            copy_weights(self.target_critic, self.critic)
+        self.actor_optimizer = adam(self.actor, settings.actor_learning_rate)
+        self.critic_optimizer = adam(self.critic, settings.critic_learning_rate)
+        self.replay = Replay(spaces, settings.capacity)
+        self.noise = OrnsteinUhlenbeck(
+            (settings.envs, spaces.action_size),
+            theta=settings.noise_theta if settings.noise == "ou" else 1.0,
+            sigma=0.0 if settings.noise == "none" else settings.noise_std,
+        )
+        self.actions = np.zeros((settings.envs, spaces.action_size), np.float32)
+        self.forward = compiled(lambda observations: self.actor(observations), convolutional=spaces.pixels)
+        self.update = compiled(self._update, convolutional=spaces.pixels)
+
+    def act(self, observations: np.ndarray) -> np.ndarray:
+        if self.settings.random_start and self.step < self.settings.learning_starts:
+            self.actions = self.rng.uniform(-1, 1, self.actions.shape).astype(np.float32)
+        else:
+            self.actions = (np.asarray(self.forward(observations)) + self.noise.sample(self.rng)).clip(-1, 1)
+        return self.spaces.to_env(self.actions)
+
+    def observe(self, transition: Transition) -> Metrics | None:
+        self.replay.add(transition, self.actions)
+        self.noise.reset(transition.last)
+        metrics = None
+        if self.step >= self.settings.learning_starts:
+            for _ in range(self.settings.updates_per_step):
+                metrics = self.update(self.replay.sample(self.settings.batch_size, self.rng))
+        return metrics
+
+    def _update(self, batch: Sample) -> Metrics:
+        s, a, r, s_next, terminal = batch
+        settings = self.settings
+        y = r + settings.gamma * ops.where(
+            terminal, 0.0, self.target_critic([s_next, self.target_actor(s_next)])
+        )
+
+        def critic_loss() -> tuple[Tensor, Tensor]:
+            error = ops.mean(ops.square(self.critic([s, a], training=True) - y))
+            return error + l2_penalty(self.critic, settings.critic_l2), error
+
+        def actor_loss() -> tuple[Tensor, Tensor]:
+            q = ops.mean(self.critic([s, self.actor(s, training=True)], training=False))
+            return -q, q
+
+        error, critic_norm = minimise(critic_loss, self.critic, self.critic_optimizer)
+        q, actor_norm = minimise(actor_loss, self.actor, self.actor_optimizer)
+        if settings.target_networks:
+            soft_update(self.target_critic, self.critic, settings.tau)
+            soft_update(self.target_actor, self.actor, settings.tau)
+        return {"critic_loss": error, "q": q, "critic_grad_norm": critic_norm, "actor_grad_norm": actor_norm}
+
+    def export(self) -> Model:
+        observations = observation_input(self.spaces)
+        return keras.Model(observations, {"mean": in_env_units(self.actor(observations), self.spaces)})
+
+    def finish(self) -> None:
+        self.replay.clear()

@@ -1,0 +1,72 @@
+"""The networks of DDPG (Lillicrap 2015, section 7): a deterministic actor and an action-value critic."""
+
+import numpy as np
+from pydantic import Field
+
+from acbench.models.backend import Model, Tensor, keras, ops
+from acbench.models.layers import LayerMaker, Trunk, encode, observation_input
+from acbench.models.settings import NonNegative, Positive, Settings, Sizes
+from acbench.wrappers.spaces import Spaces
+
+# The paper gives three layers of 32 filters; the kernel and stride are our choice.
+_CONVOLUTIONS = ((32, 3, 2),) * 3
+
+
+class DeterministicSettings(Settings):
+    """The defaults are the paper's, for low-dimensional observations."""
+
+    hidden: Sizes = Field((400, 300), min_length=1)
+    """The dense layers of the actor, and of the critic."""
+    batch_norm: bool = True
+    """On the input, on every layer of the actor, and on the critic's layers before the action joins."""
+    action_layer: int = Field(2, ge=1, le=2)
+    """The dense layer of the critic at which the action joins."""
+    output_init: Positive = 3e-3
+    """The last layers' weights and biases start uniform within this."""
+    critic_l2: NonNegative = 1e-2
+    """The loss gains this times half the squared norm of the critic's hidden kernels."""
+
+
+def make_actor(spaces: Spaces, settings: DeterministicSettings, rng: np.random.Generator) -> Model:
+    """Observations to actions in [-1, 1]."""
+    make = LayerMaker(rng, "fan_in")
+    observations = observation_input(spaces)
+    x = _features(observations, spaces, settings, make)
+    for units in settings.hidden:
+        x = _layer(x, units, make, settings.batch_norm)
+    output = make.dense(x.shape[1], spaces.action_size, limit=settings.output_init, activation="tanh")
+    return keras.Model(observations, output(x))
+
+
+def make_critic(spaces: Spaces, settings: DeterministicSettings, rng: np.random.Generator) -> Model:
+    """[Observations, actions] to one value each."""
+    make = LayerMaker(rng, "fan_in")
+    observations, actions = observation_input(spaces), keras.Input((spaces.action_size,))
+    x = _features(observations, spaces, settings, make)
+    joins_at = min(settings.action_layer, len(settings.hidden))
+    for number, units in enumerate(settings.hidden, start=1):
+        if number == joins_at:
+            x = ops.concatenate([x, actions], axis=-1)
+        # Normalising after the action joins would cancel any shift that all actions share.
+        x = _layer(x, units, make, settings.batch_norm and number < joins_at)
+    output = make.dense(x.shape[1], 1, limit=settings.output_init, name="output")
+    return keras.Model([observations, actions], ops.squeeze(output(x), axis=-1))
+
+
+def l2_penalty(critic: Model, weight: float) -> Tensor:
+    kernels = [layer.kernel for layer in critic.layers if hasattr(layer, "kernel") and layer.name != "output"]
+    return 0.5 * weight * sum(ops.sum(ops.square(kernel)) for kernel in kernels) if weight else 0.0
+
+
+def _features(
+    observations: Tensor, spaces: Spaces, settings: DeterministicSettings, make: LayerMaker
+) -> Tensor:
+    x = encode(observations, spaces)
+    if settings.batch_norm:
+        x = keras.layers.BatchNormalization()(x)
+    return Trunk(make, x.shape[1:], _CONVOLUTIONS, (), "relu")(x)[0] if spaces.pixels else x
+
+
+def _layer(x: Tensor, units: int, make: LayerMaker, batch_norm: bool) -> Tensor:
+    x = make.dense(x.shape[1], units)(x)
+    return ops.relu(keras.layers.BatchNormalization()(x) if batch_norm else x)
