@@ -112,7 +112,7 @@ class ActorCritic(Stateful):
         last: Tensor | None = None,
         known: list[list[Tensor]] | None = None,
     ) -> Output:
-        """Evaluates one step of each environment or, given `last` (time, environments), a time-major sequence.
+        """One step of each environment or, given `last` (time, environments), a time-major sequence.
 
         `known` is the `activations` of earlier calls with these weights. It stands in for the observations.
         """

@@ -29,7 +29,7 @@ class DeepAgent(Agent[DeepSettingsT]):
 
     @abstractmethod
     def export(self) -> Model:
-        """The policy as models.policy describes it, sharing the agent's weights. It becomes `policy.keras`."""
+        """What becomes `policy.keras`, sharing the agent's weights. See models.policy for its form."""
 
     @classmethod
     def policy_from(cls, model: Model, spaces: Spaces, settings: DeepSettingsT) -> NetworkPolicy:

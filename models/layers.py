@@ -119,7 +119,7 @@ class Trunk:
     def __call__(self, x: Tensor, known: Sequence[Tensor] | None = None) -> tuple[Tensor, list[Tensor]]:
         """Returns the features, and every layer's output.
 
-        A ReLU trunk can be told those outputs, as `known`, from an earlier call on the same input and weights.
+        A ReLU trunk can be told those outputs, as `known`, from a call on the same input and weights.
         Its gradient is then the same, but the forward pass is dead code, and the compiler drops it.
         """
         outputs = []

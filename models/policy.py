@@ -1,7 +1,8 @@
 """Acting with an exported Keras model, in evaluation and after training alike.
 
 The model takes a batch of raw observations (and `memory`, if recurrent), and returns a dict of either
-`logits`; `q_values`; or `mean`, with `std` if stochastic, in the environment's units. A recurrent one adds `memory`.
+`logits`; `q_values`; or `mean`, with `std` if stochastic, in the environment's units. A recurrent one adds
+`memory`.
 """
 
 from typing import Any

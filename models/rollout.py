@@ -63,7 +63,7 @@ def merge_time(x: Tensor) -> Tensor:
 class Collector(Stateful):
     """Samples actions from the network, and hands over a rollout every `length` steps.
 
-    With `keep_activations`, the weights must not change during a rollout: the update then needs no forward pass.
+    With `keep_activations`, the update needs no forward pass, and weights must not change in a rollout.
     """
 
     transient = ("_network",)

@@ -1,7 +1,7 @@
 """The seam between algorithms and TensorFlow or JAX.
 
-Algorithms use `keras`, `ops`, `compiled` and `minimise` from here. Keras loads on first use, so settings can be
-checked in an instant, and threads and memory can be arranged before the framework starts.
+Algorithms use `keras`, `ops`, `compiled` and `minimise` from here. Keras loads on first use, so settings
+can be checked in an instant, and threads and memory can be arranged before the framework starts.
 """
 
 import os
@@ -84,8 +84,8 @@ ops: Any = _Lazy("keras.ops")
 class Compiled:
     """A function of arrays, traced once for each set of shapes. It may read and assign Keras variables.
 
-    Arguments and results are arrays, None, or tuples, lists and dicts of them. Results stay on the device until
-    `np.asarray` fetches them. Python numbers are not accepted: pass `np.float32(x)`.
+    Arguments and results are arrays, None, or tuples, lists and dicts of them. Results stay on the device
+    until `np.asarray` fetches them. Python numbers are not accepted: pass `np.float32(x)`.
     """
 
     def __init__(self, function: Callable[..., Any], convolutional: bool) -> None:
@@ -134,7 +134,7 @@ def descend(
 
 
 def clip_norm(grads: list[Tensor], clip: float) -> tuple[list[Tensor], Tensor]:
-    """The gradient in float32, scaled down to a global norm of `clip` unless that is 0, and its norm before."""
+    """The gradient in float32, cut to a global norm of `clip` unless that is 0, and its norm before."""
     grads = [ops.cast(grad, "float32") for grad in grads]
     norm = ops.sqrt(sum(ops.sum(ops.square(grad)) for grad in grads))
     if clip:

@@ -41,7 +41,7 @@ def trace(
     # Calling `concrete` itself would match the signature again, which takes longer than a small network.
     def call(leaves: list[Any]) -> Any:
         tensors = [leaf if isinstance(leaf, tf.Tensor) else tf.constant(leaf) for leaf in leaves]
-        return structure.unflatten(run(*tensors, *captured)[: structure.num_leaves])
+        return structure.unflatten(run(*tensors, *captured) or ())
 
     return call
 

@@ -1,0 +1,162 @@
+"""Timing Stable-Baselines3 and SBX on a case's settings, each in its fastest set-up."""
+
+import itertools
+from collections.abc import Callable
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+import ale_py
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecFrameStack
+
+from acbench.benchmarks.speed.cases import SB3
+from acbench.benchmarks.speed.stopwatch import Stopwatch
+from acbench.benchmarks.training.plan import Plan
+from acbench.models.backend import available_cores
+
+_MOST_SUBPROCESSES = 16  # each loads torch, so 256 of them would not fit in memory
+
+
+def time_peer(peer: str, plan: Plan, seconds: float, choice: list[Any] | None) -> dict[str, Any]:
+    """`choice` is a vector class and a thread count. Without one, short trials find the fastest."""
+    if choice is None:
+        trials = {option: _time(peer, plan, seconds / 4, *option) for option in _options(peer, plan)}
+        choice = list(max(trials, key=trials.__getitem__))
+    package = SB3 if peer == SB3 else "sbx-rl"
+    return {
+        "steps_per_second": _time(peer, plan, seconds, *choice),
+        "setup": f"{version(package)}, {choice[0]}"
+        + (f", {choice[1]} torch thread(s)" if peer == SB3 else ""),
+        "choice": choice,
+    }
+
+
+def _options(peer: str, plan: Plan) -> list[tuple[str, int]]:
+    cores = available_cores()
+    vectors = ["DummyVecEnv"]
+    vectors += ["SubprocVecEnv"] if 1 < plan.settings.envs <= _MOST_SUBPROCESSES else []
+    vectors += ["AtariVectorEnv"] if plan.task.is_atari else []
+    threads = sorted({min(4**power, cores) for power in range(4)} | {cores}) if peer == SB3 else [cores]
+    return list(itertools.product(vectors, threads))
+
+
+def _time(peer: str, plan: Plan, seconds: float, vector: str, threads: int) -> float:
+    torch.set_num_threads(threads)
+    envs, stopwatch = _make_envs(plan, vector), Stopwatch(seconds)
+    library = import_module("stable_baselines3" if peer == SB3 else "sbx")
+    name = plan.agent_class.name
+    policy = "CnnPolicy" if plan.spaces.pixels else "MlpPolicy"
+    model = getattr(library, name.upper())(policy, envs, seed=0, **_ARGUMENTS[name](plan))
+    model.learn(
+        plan.settings.steps, callback=_Timing(stopwatch, getattr(plan.settings, "learning_starts", 0))
+    )
+    envs.close()
+    return stopwatch.steps_per_second
+
+
+class _Timing(BaseCallback):
+    def __init__(self, stopwatch: Stopwatch, learning_starts: int) -> None:
+        super().__init__()
+        self._stopwatch, self._learning_starts = stopwatch, learning_starts
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps > self._learning_starts:  # so an update has just ended
+            self._stopwatch.updated(self.model.num_timesteps)
+
+    def _on_step(self) -> bool:
+        return not self._stopwatch.done
+
+
+def _make_envs(plan: Plan, vector: str) -> VecEnv:
+    size = plan.settings.envs
+    if vector == "AtariVectorEnv":
+        return _ThreadedAtari(plan.task.name, size)
+    vector_class = {"DummyVecEnv": DummyVecEnv, "SubprocVecEnv": SubprocVecEnv}[vector]
+    if not plan.task.is_atari:
+        return make_vec_env(plan.task.name, size, seed=0, vec_env_cls=vector_class)
+    env_id = f"ale_py:{plan.task.name.title().replace('_', '')}NoFrameskip-v4"
+    return VecFrameStack(
+        make_atari_env(lambda: gymnasium.make(env_id), size, seed=0, vec_env_cls=vector_class), 4
+    )
+
+
+class _ThreadedAtari(VecEnv):
+    """ALE's threaded emulators, which acbench uses, offered to the peer too."""
+
+    def __init__(self, game: str, size: int) -> None:
+        threads = min(size, available_cores())
+        self._emulators = ale_py.AtariVectorEnv(game, size, num_threads=threads, autoreset_mode="SameStep")
+        super().__init__(size, self._emulators.single_observation_space, self._emulators.single_action_space)
+
+    def reset(self) -> np.ndarray:
+        return self._emulators.reset(seed=0)[0]
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._emulators.send(actions)
+
+    def step_wait(self) -> tuple[Any, ...]:
+        observations, rewards, terminated, truncated, _ = self._emulators.recv()
+        return observations, rewards.astype(np.float32), terminated | truncated, [{} for _ in rewards]
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [None] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def close(self) -> None:
+        del self._emulators
+
+    set_attr = env_method = None  # abstract, but never called in training
+
+
+def _a2c(plan: Plan) -> dict[str, Any]:
+    s: Any = plan.settings
+    optimizer = {"optimizer_class": RMSpropTFLike if s.optimizer == "rmsprop" else torch.optim.Adam}
+    return {
+        "n_steps": s.n_steps,
+        "learning_rate": s.learning_rate,
+        "gae_lambda": s.gae_lambda,
+        "ent_coef": s.entropy_weight,
+        "vf_coef": s.value_weight,
+        "normalize_advantage": s.normalise_advantages,
+        "policy_kwargs": {**optimizer, "optimizer_kwargs": {"eps": s.epsilon}, **_dense_layers(plan)},
+    }
+
+
+def _off_policy(plan: Plan) -> dict[str, Any]:
+    s: Any = plan.settings
+    return {
+        "buffer_size": min(s.replay_size, s.steps),
+        "batch_size": s.batch_size,
+        "learning_starts": s.learning_starts,
+        "gradient_steps": getattr(s, "updates_per_step", 1),
+        "policy_kwargs": _dense_layers(plan),
+    }
+
+
+def _ddpg(plan: Plan) -> dict[str, Any]:
+    s: Any = plan.settings
+    zeros = np.zeros(plan.spaces.action_size)
+    noise = OrnsteinUhlenbeckActionNoise(zeros, zeros + s.noise_std, s.noise_theta, dt=1)
+    return _off_policy(plan) | {"tau": s.tau, "train_freq": 1, "action_noise": noise}
+
+
+def _dqn(plan: Plan) -> dict[str, Any]:
+    s: Any = plan.settings
+    return _off_policy(plan) | {"train_freq": s.update_every, "target_update_interval": s.target_every}
+
+
+def _dense_layers(plan: Plan) -> dict[str, Any]:
+    """On images the peer's default is already the Nature net."""
+    return {} if plan.spaces.pixels else {"net_arch": list(plan.settings.model_dump()["hidden"])}
+
+
+_ARGUMENTS: dict[str, Callable[[Plan], dict[str, Any]]] = {"a2c": _a2c, "ddpg": _ddpg, "dqn": _dqn}
