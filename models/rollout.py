@@ -1,5 +1,6 @@
 """Collecting on-policy rollouts with an actor-critic network."""
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,6 +80,12 @@ class Collector(Stateful):
         self._value = compiled(lambda *inputs: network(*inputs).value, convolutional=spaces.pixels)
         self._memory = self._first_memory = network.initial_memory(envs)
         self._clear()
+
+    def fork(self) -> "Collector":
+        """A collector for as many other environments, with the same network and nothing more to compile."""
+        other = copy.copy(self)
+        other._clear()
+        return other
 
     @property
     def empty(self) -> bool:
