@@ -4,12 +4,13 @@ import numpy as np
 from pydantic import Field
 
 from acbench.models.backend import Model, Tensor, keras, ops
-from acbench.models.layers import LayerMaker, Trunk, encode, observation_input
+from acbench.models.layers import LayerMaker, encode, flatten, observation_input
 from acbench.models.settings import NonNegative, Positive, Settings, Sizes
 from acbench.wrappers.spaces import Spaces
 
 # The paper gives three layers of 32 filters; the kernel and stride are our choice.
 _CONVOLUTIONS = ((32, 3, 2),) * 3
+_VARIANCE_FLOOR = 0.01  # keeps a nearly blank image from being blown up
 
 
 class DeterministicSettings(Settings):
@@ -25,6 +26,8 @@ class DeterministicSettings(Settings):
     """The last layers' weights and biases start uniform within this."""
     critic_l2: NonNegative = 1e-2
     """The loss gains this times half the squared norm of the critic's hidden kernels."""
+    standardise_images: bool = False
+    """Give each image a mean of 0 and a deviation near 1, so that a plain background hides nothing."""
 
 
 def make_actor(spaces: Spaces, settings: DeterministicSettings, rng: np.random.Generator) -> Model:
@@ -62,11 +65,19 @@ def _features(
     observations: Tensor, spaces: Spaces, settings: DeterministicSettings, make: LayerMaker
 ) -> Tensor:
     x = encode(observations, spaces)
+    if spaces.pixels and settings.standardise_images:
+        standardise = keras.layers.LayerNormalization(epsilon=_VARIANCE_FLOOR, center=False, scale=False)
+        x = ops.reshape(standardise(flatten(x)), (-1, *x.shape[1:]))
     if settings.batch_norm:
         x = keras.layers.BatchNormalization()(x)
-    return Trunk(make, x.shape[1:], _CONVOLUTIONS, (), "relu")(x)[0] if spaces.pixels else x
+    for convolution in _CONVOLUTIONS if spaces.pixels else ():
+        x = _rectify(make.conv(x.shape[-1], *convolution)(x), settings.batch_norm)
+    return flatten(x)
 
 
 def _layer(x: Tensor, units: int, make: LayerMaker, batch_norm: bool) -> Tensor:
-    x = make.dense(x.shape[1], units)(x)
+    return _rectify(make.dense(x.shape[1], units)(x), batch_norm)
+
+
+def _rectify(x: Tensor, batch_norm: bool) -> Tensor:
     return ops.relu(keras.layers.BatchNormalization()(x) if batch_norm else x)

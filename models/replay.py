@@ -18,23 +18,32 @@ class Sample(NamedTuple):
     terminal: Tensor
 
 
-def _fields(spaces: Spaces) -> list[tuple[tuple[int, ...], np.dtype]]:
-    observation = (spaces.observation_shape, spaces.observation_dtype)
+Column = tuple[tuple[int, ...], np.dtype]
+"""The shape and type of one entry."""
+
+
+def _fields(spaces: Spaces, observation: Column | None) -> list[Column]:
+    observation = observation or (spaces.observation_shape, spaces.observation_dtype)
     action = ((spaces.action_size,), np.dtype(np.float32)) if spaces.continuous else ((), np.dtype(np.int32))
     return [observation, action, ((), np.dtype(np.float32)), observation, ((), np.dtype(bool))]
 
 
 class Replay(Stateful):
-    """The latest `capacity` transitions. Memory is claimed as it fills."""
+    """The latest `capacity` transitions. Memory is claimed as it fills.
 
-    def __init__(self, spaces: Spaces, capacity: int) -> None:
+    `observation` describes what is stored for one, if that is not the observation itself.
+    """
+
+    def __init__(self, spaces: Spaces, capacity: int, observation: Column | None = None) -> None:
         self._capacity = capacity
         self._added = 0
-        self._columns = [np.zeros((capacity, *shape), dtype) for shape, dtype in _fields(spaces)]
+        self._columns = [np.zeros((capacity, *shape), dtype) for shape, dtype in _fields(spaces, observation)]
 
     @staticmethod
-    def bytes_needed(spaces: Spaces, capacity: int) -> int:
-        return capacity * sum(math.prod(shape) * dtype.itemsize for shape, dtype in _fields(spaces))
+    def bytes_needed(spaces: Spaces, capacity: int, observation: Column | None = None) -> int:
+        return capacity * sum(
+            math.prod(shape) * dtype.itemsize for shape, dtype in _fields(spaces, observation)
+        )
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)

@@ -1,5 +1,7 @@
 """Any Gymnasium task, as a batch."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 
@@ -7,6 +9,7 @@ from acbench.wrappers.batch import Batch, Outcome
 from acbench.wrappers.errors import InputError
 from acbench.wrappers.names import Task
 from acbench.wrappers.options import EnvOptions
+from acbench.wrappers.pixels import Pixels
 from acbench.wrappers.spaces import Spaces
 
 
@@ -14,10 +17,17 @@ def make_one(task: Task, options: EnvOptions, step_cap: int | None = None) -> gy
     """One copy of the task. `step_cap` is the time limit of a task that has none of its own."""
     assert task.spec is not None
     limit = task.spec.max_episode_steps or step_cap
+    make = partial(gymnasium.make, task.spec, max_episode_steps=limit, disable_env_checker=True)
     try:
-        return gymnasium.make(task.spec, max_episode_steps=limit, disable_env_checker=True)
+        env = make()
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"Cannot make {task.name}: {error}") from error
+    if not options.pixels:
+        return env
+    with env:
+        if "rgb_array" not in env.metadata.get("render_modes", ()):
+            raise InputError(f"pixels=true needs a task that renders to rgb_array, and {task.name} does not.")
+    return Pixels(make(render_mode="rgb_array"), task.name)
 
 
 class GymBatch(Batch):

@@ -8,11 +8,12 @@ from acbench.models.agent import Metrics, Presets
 from acbench.models.backend import Model, Tensor, compiled, keras, minimise, ops
 from acbench.models.deep_agent import DeepAgent, DeepSettings
 from acbench.models.deterministic import DeterministicSettings, l2_penalty, make_actor, make_critic
+from acbench.models.frame_replay import replay_for
 from acbench.models.layers import in_env_units, observation_input
 from acbench.models.noise import OrnsteinUhlenbeck
 from acbench.models.optimisers import adam, copy_weights, soft_update
 from acbench.models.registry import register
-from acbench.models.replay import Replay, Sample
+from acbench.models.replay import Sample
 from acbench.models.settings import Count, Fraction, NonNegative, Positive, PositiveCount
 from acbench.wrappers.errors import InputError
 from acbench.wrappers.spaces import Spaces, Transition
@@ -57,6 +58,7 @@ _PAPER_PIXELS: dict[str, Any] = {
     "output_init": 3e-4,
     "batch_size": 16,
     "batch_norm": False,  # as in the pixel arm of the paper's figure 2
+    "steps": 300_000,  # ours: 900,000 rendered frames, which take 11 GB
 }
 # "Our DDPG" of Fujimoto 2018, with the 10,000 random steps of its released code.
 _TUNED: dict[str, Any] = {
@@ -69,6 +71,15 @@ _TUNED: dict[str, Any] = {
     "noise": "gaussian",
     "noise_std": 0.1,
     "learning_starts": 10_000,
+    "random_start": True,
+}
+# Ours. That paper has no pixel tasks.
+_TUNED_PIXELS: dict[str, Any] = {
+    "standardise_images": True,
+    "critic_l2": 0.0,
+    "tau": 0.01,
+    "replay_size": 100_000,
+    "noise": "gaussian",
     "random_start": True,
 }
 
@@ -84,7 +95,7 @@ class DDPG(DeepAgent[DDPGSettings]):
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
         paper = (_PAPER_PIXELS if spaces.pixels else {}) | ({} if spaces.atari else {"eval_every": 10_000})
-        return {"paper": paper, "tuned": paper | _TUNED}
+        return {"paper": paper, "tuned": paper | (_TUNED_PIXELS if spaces.pixels else _TUNED)}
 
     @classmethod
     def check(cls, spaces: Spaces, settings: DDPGSettings) -> None:
@@ -97,7 +108,7 @@ class DDPG(DeepAgent[DDPGSettings]):
 
     @classmethod
     def memory(cls, spaces: Spaces, settings: DDPGSettings) -> int:
-        return Replay.bytes_needed(spaces, settings.capacity)
+        return replay_for(spaces).bytes_needed(spaces, settings.capacity)
 
     def __init__(self, spaces: Spaces, settings: DDPGSettings, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
@@ -109,7 +120,7 @@ class DDPG(DeepAgent[DDPGSettings]):
             copy_weights(self.target_critic, self.critic)
         self.actor_optimizer = adam(self.actor, settings.actor_learning_rate)
         self.critic_optimizer = adam(self.critic, settings.critic_learning_rate)
-        self.replay = Replay(spaces, settings.capacity)
+        self.replay = replay_for(spaces)(spaces, settings.capacity)
         self.noise = OrnsteinUhlenbeck(
             (settings.envs, spaces.action_size),
             theta=settings.noise_theta if settings.noise == "ou" else 1.0,
