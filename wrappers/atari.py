@@ -1,5 +1,7 @@
 """Atari games on ALE's threaded vector environment."""
 
+from typing import Any
+
 import ale_py
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
@@ -29,7 +31,7 @@ class AtariBatch(Batch):
     frames_per_step = FRAME_SKIP
     steps_between_seeds = 20_000  # a seeded reset reloads the ROM, at the cost of about 300 steps
 
-    def __init__(self, game: str, size: int, options: EnvOptions, threads: int = 1) -> None:
+    def __init__(self, game: str, size: int, options: EnvOptions, threads: int = 1, **screen: Any) -> None:
         super().__init__(size, options)
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         sticky = options.protocol == "sticky"
@@ -45,6 +47,7 @@ class AtariBatch(Batch):
             use_fire_reset=options.fire,
             continuous=options.joystick,
             reward_clipping=False,
+            **screen,  # ALE's own picture options, for videos
         )
         action_set = list(self._emulators.ale.get_action_set())
         self.spaces = atari_spaces(options, len(action_set))
