@@ -38,7 +38,7 @@ class Display:
     def __init__(self, quiet: bool = False) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
         self._bars = Progress(
-            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=40)),
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=60)),
             BarColumn(bar_width=None),
             TaskProgressColumn(),
             TextColumn("{task.fields[detail]}", markup=False),
@@ -63,16 +63,22 @@ class Display:
         self._console.print(text, soft_wrap=True)
 
     def show(self, name: str, status: Status) -> None:
-        if name not in self._tasks:
-            self._tasks[name] = self._bars.add_task(name, detail="")
-            self._printed[name] = time.monotonic()
-        self._bars.update(
-            self._tasks[name], completed=status.steps, total=status.budget, detail=status.describe()
-        )
+        self._update(name, status.steps, status.budget, status.describe())
         if not self._console.is_terminal and time.monotonic() - self._printed[name] >= SECONDS_BETWEEN_LINES:
             self._printed[name] = time.monotonic()
             self.say(f"{name}: {status.steps:,}/{status.budget:,} steps  {status.describe()}")
 
+    def count(self, name: str, done: int, total: int) -> None:
+        """A bar that only a terminal shows."""
+        self._update(name, done, total, f"{done:,} of {total:,} done")
+
     def hide(self, name: str) -> None:
         if name in self._tasks:
             self._bars.remove_task(self._tasks.pop(name))
+            del self._printed[name]
+
+    def _update(self, name: str, done: int, total: int, detail: str) -> None:
+        if name not in self._tasks:
+            self._tasks[name] = self._bars.add_task(name, detail="")
+            self._printed[name] = time.monotonic()
+        self._bars.update(self._tasks[name], completed=done, total=total, detail=detail)

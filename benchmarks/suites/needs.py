@@ -1,0 +1,78 @@
+"""What each run asks of a machine, and in which order runs should start."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from acbench.benchmarks.suites.jobs import Job
+from acbench.benchmarks.training.plan import Plan
+from acbench.models.deep_agent import DeepSettings
+from acbench.wrappers.errors import InputError
+
+# Allowances for the process itself, beside its replay and rollouts.
+KERAS_PROCESS_BYTES = 1_000_000_000
+NUMPY_PROCESS_BYTES = 150_000_000
+MOST_AUTOMATIC_THREADS = 16
+
+
+class Capacity(NamedTuple):
+    """Of one machine, or of a cluster."""
+
+    cores: int
+    widest: int
+    """The most cores that one run can have."""
+    gpu_slots: int
+    """The runs that its GPUs take at once."""
+
+
+class Needs(NamedTuple):
+    cores: int
+    gpu: bool
+    memory: int
+
+
+def memory_needed(plan: Plan) -> int:
+    return plan.memory + (KERAS_PROCESS_BYTES if _is_deep(plan) else NUMPY_PROCESS_BYTES)
+
+
+def divide(jobs: Sequence[Job], capacity: Capacity, limit: int | None) -> dict[Job, Needs]:
+    """The needs of each job, with the widest and then the longest first. At most `limit` run at once."""
+    on_gpu = {job for job in jobs if capacity.gpu_slots and _suits_gpu(job)}
+    at_once = min(len(jobs) - len(on_gpu) + min(len(on_gpu), capacity.gpu_slots), limit or len(jobs))
+    share = max(min(capacity.cores // max(at_once, 1), capacity.widest, MOST_AUTOMATIC_THREADS), 1)
+    needs = {
+        job: Needs(_cores(job, job in on_gpu, share, capacity.widest), job in on_gpu, memory_needed(job.plan))
+        for job in jobs
+    }
+    return dict(sorted(needs.items(), key=lambda pair: (-pair[1].cores, -_work_left(pair[0]))))
+
+
+def _cores(job: Job, on_gpu: bool, share: int, widest: int) -> int:
+    """A CPU's sums depend on its thread count, so there the default must not depend on the machine."""
+    if job.stored and job.stored.threads and not _workers(job.plan):
+        return min(job.stored.threads, widest)
+    if isinstance(job.threads, int):
+        if job.threads > widest:
+            raise InputError(f"The suite asks for threads = {job.threads}, and a run can have {widest} here.")
+        return job.threads
+    if workers := _workers(job.plan):
+        return min(workers, widest)
+    return share if job.threads == "auto" or (on_gpu and job.plan.spaces.pixels) else 1
+
+
+def _is_deep(plan: Plan) -> bool:
+    return isinstance(plan.settings, DeepSettings)
+
+
+def _workers(plan: Plan) -> int:
+    return getattr(plan.settings, "workers", 0)
+
+
+def _suits_gpu(job: Job) -> bool:
+    return job.gpu and _is_deep(job.plan) and not _workers(job.plan)
+
+
+def _work_left(job: Job) -> int:
+    """A rough guess: images, and an update from replay at every step, each cost an order of magnitude."""
+    plan = job.plan
+    steps = plan.settings.steps - (job.stored.steps if job.stored else 0)
+    return steps * 10 ** (plan.spaces.pixels + hasattr(plan.settings, "replay_size"))
