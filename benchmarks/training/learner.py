@@ -1,11 +1,13 @@
 """The loop's core: an agent and its environments, advancing together."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from acbench.benchmarks.training.plan import Plan
 from acbench.benchmarks.training.seeding import Stream, generator
 from acbench.models import backend
 from acbench.models.agent import Agent, Metrics
+from acbench.models.algorithms.a3c import A3CSettings
 from acbench.models.deep_agent import DeepSettings
 from acbench.wrappers.make import make_batch
 from acbench.wrappers.resumable import ResumableBatch
@@ -20,7 +22,9 @@ class Advance(NamedTuple):
 class Learner:
     """`index` tells apart the learners of one run, which draw on different random streams."""
 
-    def __init__(self, plan: Plan, threads: int, index: int = 0) -> None:
+    def __init__(
+        self, plan: Plan, threads: int, index: int = 0, make_agent: Callable[..., Agent] | None = None
+    ) -> None:
         settings = plan.settings
         self.device = (
             backend.start(threads, settings.deterministic) if isinstance(settings, DeepSettings) else None
@@ -28,7 +32,7 @@ class Learner:
         batch = make_batch(plan.task, settings.envs, settings, threads)
         self.frames_per_step = batch.frames_per_step
         self.envs = ResumableBatch(batch, generator(plan.seed, Stream.TRAINING_ENVS, index))
-        self.agent: Agent = plan.agent_class(
+        self.agent: Agent = (make_agent or plan.agent_class)(
             batch.spaces, settings, generator(plan.seed, Stream.AGENT, index)
         )
 
@@ -52,4 +56,10 @@ class Learner:
 
 
 def make_learner(plan: Plan, threads: int) -> Learner:
-    return Learner(plan, threads)
+    if not isinstance(plan.settings, A3CSettings):
+        return Learner(plan, threads)
+    if plan.settings.workers == 1 and not backend.start(1).gpu:
+        return Learner(plan, 1)  # a lone worker has no one to share with, so it needs no other process
+    from acbench.benchmarks.training.asynchronous import AsynchronousLearner  # which imports this module
+
+    return AsynchronousLearner(plan, threads)
