@@ -55,7 +55,7 @@ def _built(optimizer: Optimizer, model: Model) -> Optimizer:
 def copy_weights(target: Model, source: Model) -> None:
     """Every weight, batch-norm statistics included."""
     for old, new in zip(target.weights, source.weights, strict=True):
-        old.assign(ops.cast(new.value, old.dtype))
+        old.assign(ops.copy(ops.cast(new.value, old.dtype)))  # JAX reuses a variable's memory in place
 
 
 def soft_update(target: Model, source: Model, tau: float | Tensor) -> None:
