@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from acbench.models.backend import Model, Tensor, keras, ops
+from acbench.models.backend import Model, Tensor, fused, keras, ops
 from acbench.models.distributions import Categorical, Distribution, Gaussian
 from acbench.models.layers import (
     CONVOLUTIONS,
@@ -116,7 +116,7 @@ class ActorCritic(Stateful):
 
         `known` is the `activations` of earlier calls with these weights. It stands in for the observations.
         """
-        x = known[0][0] if known else self._prepare(observations)
+        x = known[0][0] if known else fused(self._prepare, observations)
         features, activations = [], []
         for index, trunk in enumerate(self._trunks):
             feature, outputs = trunk(x, known[index][1:] if known else None)

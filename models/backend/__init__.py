@@ -112,6 +112,8 @@ def compiled(function: Callable[..., Any], *, convolutional: bool = False) -> Co
 
 def fused(function: Callable[..., Any], *arguments: Any) -> Any:
     """Calls `function` under XLA, even inside a compiled function that is not."""
+    if any(map(keras.backend.is_keras_tensor, arguments)):  # a model is being built, not run
+        return function(*arguments)
     return _implementation().fused(function, arguments)
 
 
@@ -136,7 +138,7 @@ def descend(
 def clip_norm(grads: list[Tensor], clip: float) -> tuple[list[Tensor], Tensor]:
     """The gradient in float32, cut to a global norm of `clip` unless that is 0, and its norm before."""
     grads = [ops.cast(grad, "float32") for grad in grads]
-    norm = ops.sqrt(sum(ops.sum(ops.square(grad)) for grad in grads))
+    norm = ops.sqrt(sum(ops.vdot(grad, grad) for grad in grads))
     if clip:
         grads = [grad * (clip / ops.maximum(norm, clip)) for grad in grads]
     return grads, norm
