@@ -8,12 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from absl import app, logging
+from absl import app, flags, logging
 from absl.flags import argparse_flags
 
 from acbench.wrappers.errors import AcbenchError, InputError, unknown
 
-# Each module has `configure(parser)` and `execute(arguments) -> exit status`. Only the chosen one is imported.
+# Each module has `configure(parser)` and `execute(arguments) -> exit status`. Only one is ever imported.
 COMMANDS = {
     "train": ("train", "train one algorithm on one task"),
     "run": ("run", "run a suite, then report it"),
@@ -45,8 +45,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module = import_module(f"acbench.benchmarks.commands.{module_name}")
             module.configure(command)
             command.set_defaults(execute=module.execute)
-    app.FLAGS.mark_as_parsed()
-    app.FLAGS.set_default("verbosity", logging.WARNING)
+    flags.FLAGS.mark_as_parsed()
+    flags.FLAGS.set_default("verbosity", logging.WARNING)
     logging.set_verbosity(logging.WARNING)
     return parser.parse_args(argv[1:] or [chosen])
 

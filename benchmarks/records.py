@@ -32,6 +32,8 @@ class RunRecord(BaseModel):
 
     format: int = FORMAT
     algorithm: str
+    module: str | None = None
+    """The module that defines a user's own algorithm."""
     preset: str | None = None
     """None for an imported run."""
     label: str
@@ -69,6 +71,11 @@ class RunRecord(BaseModel):
     notes: list[str] = []
     """What made a resumed run differ from an uninterrupted one, or what an import assumed."""
 
+    @property
+    def qualified_algorithm(self) -> str:
+        """The algorithm as the command line takes it."""
+        return f"{self.module}:{self.algorithm}" if self.module else self.algorithm
+
     def write(self, folder: Path) -> None:
         with replacing(folder / RECORD) as scratch:
             scratch.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
@@ -94,4 +101,5 @@ class RunRecord(BaseModel):
 
 def without_paths(text: str) -> str:
     """The text with each absolute path cut to its last part, since a record may be published."""
+    text = re.sub(rf"(?<![\w/.]){re.escape(str(Path.home()))}(?![\w/-])", "~", text)  # it ends in a user name
     return re.sub(r"""(?<![\w/.])/(?:[^\s/'"]+/)+""", "", text)

@@ -151,8 +151,12 @@ def command(record: RunRecord) -> str:
     settings = (
         ({"protocol": "sticky"} if record.protocol == "sticky" else {}) | record.overrides | record.sweep
     )
-    words = ["acbench", "train", record.algorithm, record.env, "--preset", record.preset]
+    words = ["acbench", "train", record.qualified_algorithm, record.env, "--preset", record.preset]
     words += ["--seed", str(record.seed), "--steps", str(budget(record))]
     for key in sorted(settings.keys() - {"steps"}):
         words += ["--set", f"{key}={literal(settings[key])}"]
-    return shlex.join(words)
+    if record.label != record.algorithm:
+        words += [f"--label={record.label}"]
+    if record.threads:  # sums are split by thread
+        words += ["--threads", str(record.threads)]
+    return ("KERAS_BACKEND=jax " if record.backend == "jax" else "") + shlex.join(words)

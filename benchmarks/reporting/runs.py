@@ -83,7 +83,9 @@ def _load(folder: Path, name: str) -> Run:
     if record.measure == "error":  # its training episodes are returns, which must not pass for errors
         del curves["training"]
         scores = scores[:0]
-    last100 = float(scores[-100:].mean()) if len(scores) else math.nan
+    # A log of means has already averaged over the latest episodes.
+    rows = 1 if record.settings.get("episode_rows") == "means" else 100
+    last100 = float(scores[-rows:].mean()) if len(scores) else math.nan
     return Run(name, record, {kind: curve for kind, curve in curves.items() if len(curve.steps)}, last100)
 
 

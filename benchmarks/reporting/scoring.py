@@ -28,6 +28,8 @@ def score_row(row: Row, chosen: str) -> Result:
     notes = (
         [] if definition == chosen else [f"scored on the {DEFINITIONS[definition]}, for lack of other logs"]
     )
+    if definition == "last100" and row.record.settings.get("episode_rows") == "means":
+        notes.append("scored on the last mean in its log, which holds no single episodes")
     statuses = [run.record.status for run in row.runs]
     left_out = {
         "failed run": statuses.count("failed"),

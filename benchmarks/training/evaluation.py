@@ -1,6 +1,7 @@
 """Scoring a policy on whole episodes, away from training."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from acbench.wrappers.spaces import Episode
 MOST_ROWS = 10
 
 
+class Spectator(Protocol):
+    """Watches the first episode of the first row."""
+
+    def start(self, seed: int) -> None: ...
+
+    def follow(self, action: np.ndarray) -> None:
+        """Called after each step but the last, which leaves the row in its next episode."""
+
+
 def evaluation_batch(task: Task, settings: Settings, episodes: int, threads: int) -> Batch:
     options = settings.model_copy(update={"life_loss_terminal": False})
     return make_batch(task, min(episodes, MOST_ROWS), options, threads, settings.eval_step_cap)
@@ -25,16 +35,23 @@ def play(
     episodes: int,
     rng: np.random.Generator,
     each_step: Callable[[], None] = lambda: None,
+    spectator: Spectator | None = None,
 ) -> list[Episode]:
     """Each row plays a fixed share of the episodes. Taking the first to finish would favour short ones."""
     quotas = [len(range(row, episodes, batch.size)) for row in range(batch.size)]
     played: list[Episode] = []
-    batch.reset(draw_seeds(rng, range(batch.size)))
+    batch.reset(seeds := draw_seeds(rng, range(batch.size)))
+    if spectator:
+        spectator.start(seeds[0])
     starts = np.ones(batch.size, bool)
     while len(played) < episodes:
         each_step()
-        transition, finished = batch.step(policy(batch.observation, starts, rng))
+        actions = policy(batch.observation, starts, rng)
+        transition, finished = batch.step(actions)
         starts = transition.last
+        spectator = None if starts[0] else spectator
+        if spectator:
+            spectator.follow(actions[0])
         for episode in finished:
             if quotas[episode.row]:
                 quotas[episode.row] -= 1

@@ -30,7 +30,7 @@ class Logs:
             file.truncate(lengths.get(name, 0))
             if name not in lengths:
                 self.write(name, *records.COLUMNS[name])
-        # Each start has its own file, so that a running TensorBoard follows it and drops the steps taken back.
+        # Each start has its own file, which a running TensorBoard follows, dropping the steps taken back.
         number = len(list((folder / records.TENSORBOARD).iterdir()))
         self._events_file = (folder / f"{_EVENTS}.{number:04d}").open("wb")
         self._events = RecordWriter(self._events_file)

@@ -17,6 +17,7 @@ from acbench.wrappers.options import ATARI_ONLY, PROTOCOLS, EnvOptions
 from acbench.wrappers.spaces import Spaces
 
 DEFAULT_PRESET = "paper"
+MOST_THREADS = 1024
 ATARI_EVAL_EVERY = 1_000_000  # ten games can take as long as 50,000 steps of training
 
 
@@ -44,6 +45,7 @@ class Plan:
         return RunRecord.model_validate(
             {
                 "algorithm": self.agent_class.name,
+                "module": _users_module(self.agent_class),
                 "preset": self.preset,
                 "label": self.label,
                 "env": self.task.name,
@@ -114,6 +116,35 @@ def make_plan(
     overrides |= {"protocol": protocol} if protocol == "sticky" else {}
     label = label or (agent_class.name if preset == DEFAULT_PRESET else f"{agent_class.name}-{preset}")
     return Plan(agent_class, task, preset, parse_seed(seed), resolved, label, overrides, spaces)
+
+
+def stored_plan(record: RunRecord, algorithm: str | type[Agent] | None = None) -> Plan:
+    """The plan of a recorded run, from its own settings: presets may have changed since."""
+    try:
+        wanted = algorithm or record.qualified_algorithm
+        agent_class = find_algorithm(wanted) if isinstance(wanted, str) else wanted
+    except InputError as error:
+        raise InputError(
+            f"{error} If it is yours, give `algorithm` as module:name, or as its class."
+        ) from None
+    if agent_class.name != record.algorithm:
+        raise InputError(f"The run was trained by {record.algorithm}, not {agent_class.name}.")
+    task, settings = find_task(record.env), agent_class.Settings.parse(record.settings)
+    preset, spaces = record.preset or DEFAULT_PRESET, outline(task, _env_options(task, record.settings))
+    return Plan(
+        agent_class, task, preset, record.seed, settings, record.label, record.overrides, spaces, record.sweep
+    )
+
+
+def _users_module(agent_class: type[Agent]) -> str | None:
+    """A script has no name to import it by, and importing it would run it."""
+    module = agent_class.__module__
+    return None if module.startswith(("acbench.", "__")) else module
+
+
+def check_threads(threads: int | None) -> None:
+    if threads is not None and not 1 <= threads <= MOST_THREADS:
+        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}.")
 
 
 def parse_seed(seed: Any) -> int:

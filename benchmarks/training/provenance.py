@@ -6,10 +6,25 @@ import subprocess
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
+from acbench.models.agent import Agent
 from acbench.models.backend import Device
 
 _PACKAGES = ("acbench", "numpy", "gymnasium", "ale-py", "mujoco")
+
+
+def machine(agent: Agent, device: Device | None, threads: int) -> dict[str, Any]:
+    """The fields of a run's record that say where and with what it ran."""
+    threads = device.threads if device else threads
+    return {
+        "backend": device.backend if device else "numpy",
+        "precision": getattr(agent, "precision", "float64"),
+        "threads": threads,
+        "hardware": hardware(device, threads),
+        "versions": versions(device),
+        "commit": commit(),
+    }
 
 
 def versions(device: Device | None) -> dict[str, str]:

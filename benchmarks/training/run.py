@@ -13,7 +13,7 @@ import filelock
 from acbench.benchmarks import records
 from acbench.benchmarks.files import PARTIAL_PREFIX, path_part
 from acbench.benchmarks.records import RunRecord
-from acbench.benchmarks.training.plan import Plan, make_plan
+from acbench.benchmarks.training.plan import Plan, check_threads, make_plan
 from acbench.benchmarks.training.progress import Display, Status
 from acbench.benchmarks.training.trainer import Trainer, Watcher
 from acbench.models.agent import Agent
@@ -22,6 +22,7 @@ from acbench.wrappers.errors import AcbenchError, InputError
 
 CHECKPOINT_SECONDS = 120.0
 LOCK = ".lock"
+_MAKE_ROOM = "The last checkpoint is intact: make room, and run again."
 
 
 def train(
@@ -40,8 +41,9 @@ def train(
 ) -> RunRecord:
     """Trains, or goes on training, in the folder `out`: by default runs/LABEL/ENV/seed-N."""
     plan = make_plan(algorithm, env, preset=preset, seed=seed, steps=steps, settings=settings, label=label)
-    if threads is not None and threads < 1:
-        raise InputError(f"threads must be 1 or more, not {threads}.")
+    check_threads(threads)
+    if not checkpoint_seconds >= 0:
+        raise InputError(f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds}.")
     folder = Path("runs") / default_folder(plan) if out is None else Path(out)
     with Display(quiet) as display:
         record = execute(plan, folder, _OneBar(display, plan), threads, checkpoint_seconds)
@@ -94,10 +96,12 @@ def execute(
             Trainer(plan, folder, record, watcher, should_stop).run(threads, checkpoint_seconds)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                full = f"The disk is full ({error.strerror}). The last checkpoint is intact: make room, and run again."
+                full = f"The disk is full ({error.strerror}). {_MAKE_ROOM}"
                 mark_failed(record, folder, full)
                 raise AcbenchError(f"{folder}: {full}") from error
             mark_failed(record, folder, describe_failure(error))
+            if isinstance(error, MemoryError):
+                raise AcbenchError(f"{folder}: The run is out of memory. {error}") from error
             raise
     return record
 
@@ -128,7 +132,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _stop_requests() -> Iterator[Callable[[], bool]]:
-    """Turns Ctrl-C and SIGTERM into a request to stop at the next checkpoint. A second Ctrl-C stops at once."""
+    """Turns Ctrl-C and SIGTERM into a request to checkpoint and stop. A second Ctrl-C stops at once."""
     received: list[int] = []
 
     def note(number: int, frame: object) -> None:
