@@ -47,7 +47,7 @@ def _snapshot(value: Any, where: str) -> Any:
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
     if _is_keras(value):
-        return [np.array(variable.value) for variable in value.variables]
+        return [np.asarray(variable.value).copy() for variable in value.variables]
     if isinstance(value, list | tuple):
         return [_snapshot(item, where) for item in value]
     if isinstance(value, dict):

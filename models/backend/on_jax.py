@@ -39,6 +39,8 @@ class _Scope(keras.StatelessScope):
 
 def start(threads: int) -> tuple[str | None, int, bool]:
     os.environ.setdefault("NPROC", str(threads))  # the size of XLA's CPU thread pool
+    # On the CPU, JAX reads NumPy arguments in place, so a call must end before the caller changes them.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
     device = jax.devices()[0]
     return None if device.platform == "cpu" else device.device_kind, threads, False
 
