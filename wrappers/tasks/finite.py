@@ -97,20 +97,29 @@ class FiniteMDP:
         return self.transitions * (1 - self.stop)[:, None, None]
 
 
+class Prediction(NamedTuple):
+    """An off-policy prediction problem: the values of `target`, from the actions of `behaviour`."""
+
+    target: np.ndarray
+    behaviour: np.ndarray
+    initial_weights: np.ndarray
+
+
 class KnownStates(Discrete):
     """The states of a task whose model is known. It lets an agent measure its own error exactly."""
 
-    def __init__(self, mdp: FiniteMDP) -> None:
+    def __init__(self, mdp: FiniteMDP, prediction: Prediction | None = None) -> None:
         super().__init__(len(mdp.start))
         self.mdp = mdp
+        self.prediction = prediction
 
 
 class FiniteEnv(gymnasium.Env):
     """Observes the state's number."""
 
-    def __init__(self, mdp: FiniteMDP) -> None:
+    def __init__(self, mdp: FiniteMDP, prediction: Prediction | None = None) -> None:
         self.mdp = mdp
-        self.observation_space = KnownStates(mdp)
+        self.observation_space = KnownStates(mdp, prediction)
         self.action_space = Discrete(mdp.rewards.shape[1])
         # Bisecting cumulative sums is twenty times as fast as Generator.choice.
         self._start_edges = mdp.start.cumsum()[:-1].tolist()

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from acbench.wrappers.tasks.finite import FiniteEnv, FiniteMDP
+from acbench.wrappers.tasks.finite import FiniteEnv, FiniteMDP, Prediction
 
 FEATURES = np.array([[1.0, 0.0], [0.0, 1.0], [1.0, -1.0]])
 THETA = np.array([0.5, -0.3])
@@ -43,4 +43,7 @@ def softmax_scores(theta: np.ndarray) -> np.ndarray:
 
 
 def make(continuing: bool = False) -> FiniteEnv:
-    return FiniteEnv(CONTINUING if continuing else EPISODIC)
+    prediction = Prediction(
+        softmax_policy(THETA), behaviour=np.full((3, 2), 0.5), initial_weights=np.zeros(2)
+    )
+    return FiniteEnv(CONTINUING if continuing else EPISODIC, prediction)
