@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,10 @@ class Cluster:
     """`marker` is a file that exists while the suite runs. A node that cannot see it lacks the folder."""
 
     def __init__(self, address: str, marker: Path) -> None:
-        self._ray = ray = _import_ray()
+        self._ray = ray = _import_ray(_reach(address))
         self._borrowed = ray.is_initialized()
+        self._mailbox: Any = None
         if not self._borrowed:
-            _check_reachable(address)
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         if not nodes:
@@ -44,7 +45,6 @@ class Cluster:
         self._memory = int(max(node["memory"] for node in nodes))
         self._marker = marker
         self._train = ray.remote(max_retries=RETRIES, max_calls=0)(_train_on_node)
-        self._mailbox: Any = None
         self._submitted: dict[Any, tuple[Job, Needs, Order]] = {}
         self._stopping = False
 
@@ -92,8 +92,8 @@ class Cluster:
     def close(self) -> None:
         if not self._borrowed:
             self._ray.shutdown()
-        elif mailbox := getattr(self, "_mailbox", None):
-            self._ray.kill(mailbox)  # every task then fails, and ends its run
+        elif self._mailbox:
+            self._ray.kill(self._mailbox)  # every task then fails, and ends its run
 
     def _open_mailbox(self) -> Any:
         """On the runner's own node: the only one whose loss ends the suite anyway."""
@@ -107,8 +107,10 @@ class Cluster:
             return Ending("crashed", f"Ray could not run it: {str(error).strip().splitlines()[-1]}")
 
 
-def _import_ray() -> Any:
+def _import_ray(head: str) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if ip_address(head).is_loopback:  # Ray would swap it for its route to a public DNS server
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
         import ray
     except ModuleNotFoundError as error:
@@ -116,13 +118,14 @@ def _import_ray() -> Any:
     return ray
 
 
-def _check_reachable(address: str) -> None:
-    """Ray itself would keep trying for many minutes, or start a cluster of its own."""
+def _reach(address: str) -> str:
+    """The head's IP address. With no answer, Ray would try for many minutes or start its own cluster."""
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal() or int(port) >= 2**16:
         raise InputError(f"--ray takes the head node's HOST:PORT, such as 10.0.0.1:6379, not {address!r}.")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), timeout=2).close()
+        with socket.create_connection((host.strip("[]"), int(port)), timeout=2) as connection:
+            return connection.getpeername()[0]
     except OSError as error:
         raise InputError(f"No Ray cluster answers at {address}: {error}.") from None
 

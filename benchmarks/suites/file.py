@@ -126,6 +126,12 @@ class Entry(_Shared):
         return [name for env in envs for name in (ATARI_57 if fold(env) == "atari57" else [env])]
 
     @property
+    def own_keys(self) -> frozenset[str]:
+        """`steps` is also a setting, so an entry can give it in `set` or `sweep`."""
+        settings = {fold(name) for name in (*self.set, *self.sweep)}
+        return frozenset(self.model_fields_set | (settings & {"steps"}))
+
+    @property
     def size(self) -> int:
         return math.prod(map(len, (self.algorithm, self.envs, self.seeds, *self.sweep.values())))
 
@@ -138,7 +144,7 @@ class Suite(_Shared):
     def entries(self) -> list[Entry]:
         shared = self.model_fields_set & _Shared.model_fields.keys()
         return [
-            entry.model_copy(update={key: getattr(self, key) for key in shared - entry.model_fields_set})
+            entry.model_copy(update={key: getattr(self, key) for key in shared - entry.own_keys})
             for entry in self.runs
         ]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from acbench.benchmarks.suites.jobs import Job
-from acbench.benchmarks.suites.needs import Capacity, Needs, memory_needed
+from acbench.benchmarks.suites.needs import Capacity, Needs
 
 
 def heading(jobs: list[Job], needs: dict[Job, Needs], capacity: Capacity, folder: Path) -> str:
@@ -16,19 +16,17 @@ def heading(jobs: list[Job], needs: dict[Job, Needs], capacity: Capacity, folder
     return text
 
 
-def listing(jobs: list[Job], folder: Path) -> str:
+def listing(jobs: list[Job], needs: dict[Job, Needs], folder: Path) -> str:
     if not jobs:
         return f"{_tally(jobs, folder)}."
-    memory = {job: memory_needed(job.plan) for job in jobs}
-    rows = [(job.name, f"{job.plan.settings.steps:,}", _gigabytes(memory[job]), _state(job)) for job in jobs]
+    rows = [(job.name, f"{job.plan.settings.steps:,}", *_asks(needs.get(job)), _state(job)) for job in jobs]
     width = max(len(name) for name, *_ in rows)
     lines = [
-        f"{name:<{width}}  {steps:>13}  {size:>9}  {state}"
-        for name, steps, size, state in [("run", "steps", "memory", "state"), *rows]
+        f"{name:<{width}}  {steps:>13}  {cores:>8}  {memory:>9}  {state}"
+        for name, steps, cores, memory, state in [("run", "steps", "cores", "memory", "state"), *rows]
     ]
     steps = sum(job.plan.settings.steps for job in jobs)
-    summary = f"{_tally(jobs, folder)}; {steps:,} steps; up to {_gigabytes(max(memory.values()))} a run."
-    return "\n".join([*lines, summary])
+    return "\n".join([*lines, f"{_tally(jobs, folder)}; {steps:,} steps in all."])
 
 
 def _tally(jobs: list[Job], folder: Path) -> str:
@@ -45,5 +43,7 @@ def _state(job: Job) -> str:
     return f"{'failed' if job.stored.status == 'failed' else 'started'}, at step {job.stored.steps:,}"
 
 
-def _gigabytes(size: int) -> str:
-    return f"{size / 1e9:,.1f} GB"
+def _asks(needs: Needs | None) -> tuple[str, str]:
+    if needs is None:
+        return "-", "-"
+    return f"{needs.cores}{' + GPU' if needs.gpu else ''}", f"{needs.memory / 1e9:,.1f} GB"

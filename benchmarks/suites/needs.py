@@ -30,8 +30,9 @@ class Needs(NamedTuple):
     memory: int
 
 
-def memory_needed(plan: Plan) -> int:
-    return plan.memory + (KERAS_PROCESS_BYTES if _is_deep(plan) else NUMPY_PROCESS_BYTES)
+def memory_needed(plan: Plan, cores: int) -> int:
+    processes = 1 + (min(_workers(plan), cores) if _workers(plan) > 1 else 0)
+    return plan.memory + processes * (KERAS_PROCESS_BYTES if _is_deep(plan) else NUMPY_PROCESS_BYTES)
 
 
 def divide(jobs: Sequence[Job], capacity: Capacity, limit: int | None) -> dict[Job, Needs]:
@@ -39,16 +40,14 @@ def divide(jobs: Sequence[Job], capacity: Capacity, limit: int | None) -> dict[J
     on_gpu = {job for job in jobs if capacity.gpu_slots and _suits_gpu(job)}
     at_once = min(len(jobs) - len(on_gpu) + min(len(on_gpu), capacity.gpu_slots), limit or len(jobs))
     share = max(min(capacity.cores // max(at_once, 1), capacity.widest, MOST_AUTOMATIC_THREADS), 1)
-    needs = {
-        job: Needs(_cores(job, job in on_gpu, share, capacity.widest), job in on_gpu, memory_needed(job.plan))
-        for job in jobs
-    }
+    cores = {job: _cores(job, job in on_gpu, share, capacity.widest) for job in jobs}
+    needs = {job: Needs(cores[job], job in on_gpu, memory_needed(job.plan, cores[job])) for job in jobs}
     return dict(sorted(needs.items(), key=lambda pair: (-pair[1].cores, -_work_left(pair[0]))))
 
 
 def _cores(job: Job, on_gpu: bool, share: int, widest: int) -> int:
     """A CPU's sums depend on its thread count, so there the default must not depend on the machine."""
-    if job.stored and job.stored.threads and not _workers(job.plan):
+    if job.stored and job.stored.threads:
         return min(job.stored.threads, widest)
     if isinstance(job.threads, int):
         if job.threads > widest:

@@ -69,6 +69,8 @@ def run(
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}.")
+    if not checkpoint_seconds >= 0:
+        raise InputError(f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds}.")
     path = find_suite(suite)
     contents = read_suite(path)
     folder = Path("runs", path_part(path.stem)) if out is None else Path(out).expanduser()
@@ -76,17 +78,14 @@ def run(
     chosen_backend()
     every = expand(contents, folder, seeds, steps)
     waiting = [job for job in every if not job.finished]
-    result = SuiteResult(folder, [job.folder for job in every])
-    if dry_run:
-        if ray is None:
-            _fit(waiting, Machine(), jobs)
-        if not quiet:
-            print(listing(every, folder))
-        return result
-
+    folders = [job.folder for job in every]
     lock = folder.absolute() / f".{path_part(path.stem)}.lock"
     with closing(Machine() if ray is None else Cluster(ray, lock)) as pool:
         needs = _fit(waiting, pool, jobs)
+        if dry_run:
+            if not quiet:
+                print(listing(every, needs, folder))
+            return SuiteResult(folder, folders)
         with _locked(lock), _stop_requests() as should_stop, Display(quiet) as display:
             display.say(heading(every, needs, pool.capacity, folder))
             endings = Schedule(pool, needs, jobs, checkpoint_seconds, display).run(should_stop)
@@ -101,7 +100,7 @@ def run(
         raise _failure(unfinished, endings, len(every))
     if contents.figure:
         pkgutil.resolve_name(contents.figure)(folder)
-    return SuiteResult(folder, result.runs, report)
+    return SuiteResult(folder, folders, report)
 
 
 def _check_folder(folder: Path) -> None:
