@@ -8,12 +8,13 @@ import numpy as np
 from acbench.models import returns
 from acbench.models.actor_critic import ActorCritic, ActorCriticSettings, pixel_network
 from acbench.models.agent import Metrics, Presets
-from acbench.models.backend import Model, Tensor, compiled, descend, fused, gradients, ops, start
+from acbench.models.backend import Model, Tensor, compiled, ops, start
 from acbench.models.deep_agent import DeepAgent, DeepSettings, Precision, resolve_precision
-from acbench.models.optimisers import OptimiserSettings, copy_weights, make_optimizer
+from acbench.models.optimisers import OptimiserSettings, make_optimizer
 from acbench.models.registry import register
 from acbench.models.rollout import Collector, Rollout, evaluate
 from acbench.models.settings import Count, Fraction, NonNegative, PositiveCount
+from acbench.models.working_copy import WorkingCopy
 from acbench.wrappers.spaces import Spaces, Transition
 
 
@@ -70,7 +71,7 @@ class A2C(DeepAgent[A2CSettings]):
 
     name = "a2c"
     Settings = A2CSettings
-    transient = (*DeepAgent.transient, "working", "_observations")
+    transient = (*DeepAgent.transient, "working", "descent", "_observations")
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
@@ -98,8 +99,10 @@ class A2C(DeepAgent[A2CSettings]):
         if self.precision != "float32":
             quick_init = settings.model_copy(update={"init": "fan_in"})
             self.working = ActorCritic(spaces, quick_init, np.random.default_rng(0), self.precision)
-            self._refresh()
         self.optimizer = make_optimizer(self.network.model, settings)
+        self.descent = WorkingCopy(
+            self.network.model, self.working.model, self.optimizer, settings.max_grad_norm
+        )
         reuse = spaces.pixels and settings.activation == "relu"
         self.collector = Collector(
             self.working, spaces, settings.envs, settings.n_steps, keep_activations=reuse
@@ -129,30 +132,15 @@ class A2C(DeepAgent[A2CSettings]):
         return self.update(rollout, self.settings.learning_rate_at(self.progress))
 
     def _update(self, rollout: Rollout, learning_rate: Tensor) -> Metrics:
-        grads, metrics = gradients(
-            lambda: a2c_loss(self.working, rollout, self.settings), self.working.model.trainable_variables
-        )
-        return metrics | {"grad_norm": fused(self._descend, grads, learning_rate)}
-
-    def _descend(self, grads: list[Tensor], learning_rate: Tensor) -> Tensor:
-        self.optimizer.learning_rate = learning_rate
-        norm = descend(
-            self.optimizer, grads, self.network.model.trainable_variables, self.settings.max_grad_norm
-        )
-        self._refresh()
-        return norm
+        return self.descent.minimise(lambda: a2c_loss(self.working, rollout, self.settings), learning_rate)
 
     def _absorb(self, observations: Tensor, share: Tensor) -> None:
         self.network.absorb(observations, share)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        if self.working is not self.network:
-            copy_weights(self.working.model, self.network.model)
+        self.descent.refresh()
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        self._refresh()
+        self.descent.refresh()
 
     @property
     def settled(self) -> bool:

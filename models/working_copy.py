@@ -1,0 +1,30 @@
+"""Computing in bfloat16 while the weights and the optimiser stay in float32."""
+
+from acbench.models.backend import Loss, Model, Optimizer, Tensor, descend, fused, gradients
+from acbench.models.optimisers import copy_weights
+
+
+class WorkingCopy:
+    """Trains `master` by the gradients of `working`: a copy in lower precision, or `master` itself.
+
+    It holds no state of its own. Call `refresh` after anything else changes `master`.
+    """
+
+    def __init__(self, master: Model, working: Model, optimizer: Optimizer, clip: float) -> None:
+        self._master, self._working, self._optimizer, self._clip = master, working, optimizer, clip
+        self.refresh()
+
+    def minimise(self, loss: Loss, learning_rate: Tensor) -> dict[str, Tensor]:
+        """One step down a loss that `working` computes. Returns the loss's metrics, and `grad_norm`."""
+        grads, metrics = gradients(loss, self._working.trainable_variables)
+        return metrics | {"grad_norm": fused(self._descend, grads, learning_rate)}
+
+    def _descend(self, grads: list[Tensor], learning_rate: Tensor) -> Tensor:
+        self._optimizer.learning_rate = learning_rate
+        norm = descend(self._optimizer, grads, self._master.trainable_variables, self._clip)
+        self.refresh()
+        return norm
+
+    def refresh(self) -> None:
+        if self._working is not self._master:
+            copy_weights(self._working, self._master)
