@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from acbench.models.backend import Model, Tensor, fused, keras, ops
 from acbench.models.distributions import Categorical, Distribution, Gaussian
@@ -51,7 +52,7 @@ class ActorCriticSettings(NetworkSettings):
     """One trunk with two heads, or two networks."""
     recurrent: bool = False
     """An LSTM after the last hidden layer."""
-    lstm_cells: PositiveCount = 256
+    lstm_cells: PositiveCount = Field(256, le=2**12)
     """The size of that LSTM."""
     gaussian_std: Literal["parameter", "softplus"] = "parameter"
     """A learned constant for each dimension, or a softplus variance of the state (Mnih 2016)."""
