@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from acbench.models.actor_critic import NetworkSettings, pixel_network
 from acbench.models.agent import Metrics, Presets
@@ -25,7 +26,7 @@ class DQNSettings(OptimiserSettings, NetworkSettings, DeepSettings):
 
     replay_size: PositiveCount = 1_000_000
     """Transitions kept."""
-    batch_size: PositiveCount = 32
+    batch_size: PositiveCount = Field(32, le=2**16)
     """Transitions in each update."""
     learning_starts: Count = 50_000
     """Steps of uniformly random actions before the first update."""
