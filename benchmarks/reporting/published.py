@@ -43,8 +43,9 @@ class Published:
 
     @property
     def family(self) -> str:
-        """`A3C LSTM` is an `a3c`."""
-        return fold(self.algorithm.split()[0])
+        """`A3C LSTM` is an `a3c`, and `NPG` a `natural-ac`."""
+        name = self.algorithm.split()[0]
+        return fold("natural-ac" if name == "NPG" else name)
 
 
 @dataclass(frozen=True, eq=False)

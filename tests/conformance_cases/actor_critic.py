@@ -1,0 +1,21 @@
+import numpy as np
+
+from conformance_cases import Case
+from conformance_cases.a2c import SETTINGS as A2C
+from conformance_cases.a2c import value
+
+SETTINGS = A2C | {"critic_steps": 2, "critic_learning_rate": 0.02, "normalise_steps": 0}
+
+
+def action_value(agent, observations):
+    return agent.critic.model(
+        [observations, np.eye(3, dtype=np.float32)[agent.network(observations).policy.mode()]]
+    )
+
+
+CASES = [
+    Case(
+        "actor-critic", "discrete", SETTINGS | {"critic": "q", "critic_target": "one_step"}, action_value, "q"
+    ),
+    Case("actor-critic", "continuous", SETTINGS | {"discount_weighting": True}, value),
+]
