@@ -28,7 +28,7 @@ class Case:
     variant: str = ""
     """Tells apart several cases of one algorithm and kind."""
     task: str | None = None
-    """For an agent whose `measure` is "error": the task on which that error must halve, in place of the toy."""
+    """For an agent whose `measure` is "error": the task, if not the toy, on which that error must halve."""
 
     @property
     def name(self) -> str:
