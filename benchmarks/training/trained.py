@@ -1,6 +1,6 @@
 """`acbench.load_policy` and `acbench.evaluate`: using a finished run. Neither writes to its folder."""
 
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -18,10 +18,13 @@ from acbench.benchmarks.training.video import check_video_path, filming, rendera
 from acbench.models import backend
 from acbench.models.agent import Agent, Policy
 from acbench.models.deep_agent import DeepAgent
+from acbench.models.settings import Settings, parse_count
 from acbench.wrappers.errors import InputError, choose
 from acbench.wrappers.make import make_batch
 from acbench.wrappers.options import PROTOCOLS
 from acbench.wrappers.spaces import Spaces
+
+MOST_EPISODES = 100_000
 
 
 class TrainedPolicy:
@@ -95,9 +98,8 @@ def evaluate(
     plan = _finished_plan(Path(run), algorithm)
     if plan.agent_class.measure == "error":
         raise InputError(f"{plan.agent_class.name} predicts values, so it has no policy of its own to score.")
-    changes = _protocol_settings(plan, protocol) | ({} if episodes is None else {"eval_episodes": episodes})
-    settings = plan.agent_class.Settings.parse(plan.settings.model_dump() | changes)
-    count = (episodes is None and settings.final_episodes) or settings.eval_episodes
+    settings = plan.settings.model_copy(update=_protocol_settings(plan, protocol))
+    count = _episode_count(settings, episodes)
     rng = generator(parse_seed(seed), Stream.EVALUATION)  # no evaluation in training is at step 0
     check_threads(threads)
     threads = threads or backend.available_cores()
@@ -123,6 +125,15 @@ def _finished_plan(folder: Path, algorithm: str | type[Agent] | None) -> Plan:
     if record.status != "finished":
         raise InputError(f"{folder} has no policy yet. Run its training command again to finish it.")
     return stored_plan(record, algorithm)
+
+
+def _episode_count(settings: Settings, episodes: int | str | None) -> int:
+    if episodes is None:
+        return settings.final_episodes or settings.eval_episodes
+    with suppress(InputError):
+        if 1 <= (count := parse_count(episodes)) <= MOST_EPISODES:
+            return count
+    raise InputError(f"episodes is a whole number from 1 to {MOST_EPISODES:,}, not {episodes!r}.")
 
 
 def _protocol_settings(plan: Plan, protocol: str | None) -> dict[str, object]:

@@ -61,5 +61,6 @@ def awkward_runs(tmp_path_factory, awkward_labels):
         write_run(
             seed + index - 20.5, episodes=[-21, -19 + seed], label=label, seed=seed, env="pong", steps=10**7
         )
-    write_run(episodes=[-21], env="pong", label="crashes", status="failed", error="NaN in <b>the loss</b>")
+    failure = {"status": "failed", "error": "NaN in <b>the loss</b>", "notes": ["A step was <i>assumed</i>."]}
+    write_run(episodes=[-21], env="pong", label="crashes", **failure)
     return root

@@ -135,3 +135,8 @@ def test_every_method_of_a_large_sweep_has_its_own_look(write_run, scored):
     looks = Looks([result.row for result in scored()])
     assert len({look["color"] for look in looks.of_method.values()}) == 24
     assert list(looks.legend(set(looks.of_method)))[:3] == ["a (rate=0)", "a (rate=6)", "a (rate=11)"]
+
+
+def test_the_page_shows_the_notes_of_a_record(made):
+    page = (made.folder / "index.html").read_text(encoding="utf-8")
+    assert "Seed 0: A step was &lt;i&gt;assumed&lt;/i&gt;." in page

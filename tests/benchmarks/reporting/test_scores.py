@@ -137,3 +137,18 @@ def test_the_command_survives_a_shell(write_run, scored):
     expected = "acbench train a2c pong --preset paper --seed 0 --steps 1000 --set hidden=[400,300] --set"
     rest = ["name=a b", "--set", "protocol=sticky", "--set", "shared=false"]
     assert shlex.split(command(scored()[0].row.record)) == [*expected.split(), *rest]
+
+
+def test_the_command_names_the_backend_threads_label_and_module(write_run, scored):
+    write_run(1, algorithm="mine", module="lab", label="-x", backend="jax", threads=3)
+    assert command(scored()[0].row.record) == (
+        "KERAS_BACKEND=jax acbench train lab:mine CartPole-v1 --preset paper --seed 0 --steps 1000 "
+        "--label=-x --threads 3"
+    )
+
+
+def test_a_log_of_means_is_scored_by_its_last_row(write_run, scored):
+    write_run(episodes=[1, 2, 9], settings={"episode_rows": "means"}, preset=None, imported_from="table")
+    [result] = scored("last100")
+    assert result.scores.tolist() == [9]
+    assert "last mean" in result.notes[0]
