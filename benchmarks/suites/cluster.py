@@ -156,7 +156,8 @@ def _train_on_node(name: str, order: Order, marker: Path, mailbox: Any) -> Endin
     import ray
 
     def post(events: list[Event]) -> bool:
-        return ray.get(mailbox.post.remote(name, events))
+        # While a task waits in ray.get, Ray lends its cores to another, and nodes would be oversubscribed.
+        return mailbox.post.remote(name, events).future().result()
 
     if post([]):
         return Ending("stopped")
