@@ -52,7 +52,8 @@ class AtariBatch(Batch):
         action_set = list(self._emulators.ale.get_action_set())
         self.spaces = atari_spaces(options, len(action_set))
         self._fires = options.fire and ale_py.Action.FIRE in action_set
-        self._fire = JOYSTICK_FIRE if options.joystick else 1
+        # The action set is sorted: NOOP, in the games that have it, and then FIRE.
+        self._fire = JOYSTICK_FIRE if options.joystick else int(ale_py.Action.NOOP in action_set)
         self._lives = np.zeros(size, np.int32)
         self._lost_life = np.zeros(size, bool)
 

@@ -77,7 +77,7 @@ def find_task(name: str) -> Task:
         except (ImportError, TypeError, ValueError) as error:
             raise InputError(f"Cannot import {module!r} for the environment {name!r}: {error}") from error
     other_atari = re.fullmatch(r"(?:ALE/)?(.+?)(?:Deterministic|NoFrameskip)?-v\d", env_id, re.IGNORECASE)
-    specs = {key: spec for key, spec in gymnasium.registry.items() if "game" not in spec.kwargs}
+    specs = {key: spec for key, spec in gymnasium.registry.items() if "ale_py" not in str(spec.entry_point)}
     try:
         spec = specs[choose("environment", env_id, specs)]
     except InputError:

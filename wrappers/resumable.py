@@ -61,7 +61,8 @@ class ResumableBatch:
     def restore(self, saved: dict[str, Any]) -> bool:
         """Replays the saved history. Where that ends elsewhere, restarts the episodes and returns False."""
         self._rng.bit_generator.state = saved["rng"]
-        self._clock, self._seeds, self._seeded_at = saved["clock"], saved["seeds"], saved["seeded_at"]
+        self._clock = saved["clock"]
+        self._seeds, self._seeded_at = list(saved["seeds"]), list(saved["seeded_at"])
         self._actions = list(saved["actions"])
         first = self._clock - len(self._actions)
         seeded: dict[int, dict[int, int]] = {}
