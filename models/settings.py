@@ -1,7 +1,7 @@
 """The settings that every algorithm has, and how typed values become settings."""
 
 from collections.abc import Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -11,6 +11,7 @@ from acbench.wrappers.options import EnvOptions
 
 _MULTIPLES = {"k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
 _LARGEST_COUNT = 10**15
+_EXACT = Context(traps=[Inexact, InvalidOperation])
 
 
 def parse_count(value: Any) -> int:
@@ -18,10 +19,10 @@ def parse_count(value: Any) -> int:
     text = str(value).strip().lower()
     multiple = _MULTIPLES.get(text[-1:])
     try:
-        number = Decimal(text[:-1] if multiple else text)
-        if abs(number) <= _LARGEST_COUNT and (number := number * (multiple or 1)) == int(number):
+        number = _EXACT.multiply(Decimal(text[:-1] if multiple else text), multiple or 1)
+        if abs(number) <= _LARGEST_COUNT and number == int(number):
             return int(number)
-    except InvalidOperation:
+    except DecimalException:
         pass
     raise InputError(
         f"{value!r} is not a whole number up to 1e15; write it as 1000000, 1_000_000, 1e6 or 1M."
