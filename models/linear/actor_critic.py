@@ -61,13 +61,13 @@ class Trace(Stateful):
 
     def __init__(self, envs: int, decay: float) -> None:
         self._decay = decay
-        self._traces: list[np.ndarray | float] = [0.0] * envs
+        self.traces: list[np.ndarray | float] = [0.0] * envs
 
     def add(self, step: Step, gradient: np.ndarray, importance: float) -> np.ndarray:
-        trace = self._decay * self._traces[step.row] + gradient if self._decay else gradient
+        trace = self._decay * self.traces[step.row] + gradient if self._decay else gradient
         if importance != 1:
             trace = importance * trace
-        self._traces[step.row] = 0.0 if step.last else trace
+        self.traces[step.row] = 0.0 if step.last else trace
         return trace
 
 
@@ -102,8 +102,8 @@ class LinearAC(StochasticAgent[LinearACSettings]):
         super().__init__(spaces, settings, rng)
         if settings.critic == "q":
             self.v = np.zeros(spaces.action_size * self.critic_features.size)
-        self._critic_trace = Trace(settings.envs, settings.gamma * settings.critic_lambda)
-        self._actor_trace = Trace(settings.envs, settings.gamma * settings.actor_lambda)
+        self.critic_trace = Trace(settings.envs, settings.gamma * settings.critic_lambda)
+        self.actor_trace = Trace(settings.envs, settings.gamma * settings.actor_lambda)
         self._exploration = settings.initial_std if spaces.continuous else settings.behaviour_epsilon
 
     def explore(self, phi: np.ndarray) -> np.ndarray:
@@ -113,12 +113,12 @@ class LinearAC(StochasticAgent[LinearACSettings]):
 
     def update(self, step: Step) -> float:
         settings = self.settings
-        alpha_theta, _, alpha_v = self.step_sizes()
+        alpha_theta, _, alpha_v = self.step_sizes(step)
         if settings.critic == "q":
             step = self._with_action_features(step)
         rho = self.actor.importance(step.phi, step.action, self._exploration) if settings.off_policy else 1.0
-        e_v = self._critic_trace.add(step, step.x, rho)
-        e_theta = self._actor_trace.add(step, self.take_weight(step) * self._score(step), rho)
+        e_v = self.critic_trace.add(step, step.x, rho)
+        e_theta = self.actor_trace.add(step, self.take_weight(step) * self._score(step), rho)
 
         delta = self.td_error(step)
         signal = self.v.dot(step.x) if settings.critic == "q" else delta

@@ -37,6 +37,8 @@ class LinearSettings(Settings):
     """The policy's step size; 0 freezes it."""
     critic_step: Positive = 0.1
     """The critic's step size."""
+    limit_steps: bool = False
+    """Divide step sizes by the features' squared length instead, in states where that is larger."""
     anneal_steps: Count = 0
     """With u = 1 + step / this, divide the critic's step by u^(2/3) and the actor's by u; 0 is off."""
 
@@ -53,15 +55,16 @@ class LinearSettings(Settings):
         return kinds[self.features], kinds[self.critic_features]
 
 
-def feature_preset(spaces: Spaces) -> dict[str, Any]:
-    """Our choice of features for this kind of observation."""
+def feature_preset(spaces: Spaces, std_setting: str = "initial_std") -> dict[str, Any]:
+    """Our choice of features for this kind of observation, and of the settings that suit them."""
     space = spaces.observations
     if isinstance(space, Discrete):
         return {"features": "one-hot", "critic_features": "one-hot"}
     if space.is_bounded() and math.prod(space.shape) <= MOST_TILED_DIMENSIONS:
         return {"features": "tiles", "critic_features": "tiles"}
-    # Unlike tiles these features have no bound, so they need smaller steps.
-    return {"features": "raw", "critic_features": "quadratic", "critic_step": 0.01, "actor_step": 0.001}
+    # Unlike tiles these have no bound, and each weight acts in every state, so they need gentler steps.
+    gentle = {"actor_step": 1e-4, std_setting: 0.5} if spaces.continuous else {"actor_step": 1e-3}
+    return {"features": "raw", "critic_features": "quadratic", "limit_steps": True, **gentle}
 
 
 class Step(NamedTuple):
@@ -140,16 +143,15 @@ class LinearAgent(Agent[LinearSettingsT]):
         self._promised[step.row] = None if step.last else action
         return action
 
-    def step_sizes(self) -> tuple[float, float, float]:
+    def step_sizes(self, step: Step) -> tuple[float, float, float]:
         """For theta; for critic weights w on the policy's features; and for v."""
         settings = self.settings
         age = 1 + self.step / settings.anneal_steps if settings.anneal_steps else 1
         actor, critic = settings.actor_step / age, settings.critic_step / age ** (2 / 3)
-        return (
-            actor / self.features.active,
-            critic / self.features.active,
-            critic / self.critic_features.active,
-        )
+        of_phi, of_x = self.features.active, self.critic_features.active
+        if settings.limit_steps:
+            of_phi, of_x = max(of_phi, step.phi.dot(step.phi)), max(of_x, step.x.dot(step.x))
+        return actor / of_phi, critic / of_phi, critic / of_x
 
     def policy(self) -> Policy:
         greedy = self.deterministic or self.settings.eval_greedy

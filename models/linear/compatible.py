@@ -22,6 +22,9 @@ from acbench.models.linear.stochastic import (
 from acbench.models.registry import register
 from acbench.wrappers.spaces import Spaces
 
+# As a Gaussian narrows its score grows without bound, and the step of w then overshoots.
+FIXED_WIDTH = {"learn_std": False}
+
 
 class AdvantageAgent(StochasticAgent[StochasticSettingsT]):
     """The critic that the compatible and the natural actor-critic share (Bhatnagar 2009)."""
@@ -52,7 +55,7 @@ class CompatibleAC(AdvantageAgent[CompatibleSettings]):
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
-        paper = feature_preset(spaces) | bandit_preset(spaces)
+        paper = feature_preset(spaces) | (bandit_preset(spaces) or FIXED_WIDTH)
         return {"paper": paper, "average-reward": paper | AVERAGE_REWARD}
 
     @classmethod
@@ -64,7 +67,7 @@ class CompatibleAC(AdvantageAgent[CompatibleSettings]):
         self._batch = Regression(settings.batch_size, self.w.size, self.v.size, self.features.size)
 
     def update(self, step: Step) -> float:
-        alpha_theta, alpha_w, alpha_v = self.step_sizes()
+        alpha_theta, alpha_w, alpha_v = self.step_sizes(step)
         psi, c = self.actor.score(step.phi, step.action), self.take_weight(step)
         delta = self.criticise(step)
         if not self.settings.batch_size:

@@ -64,7 +64,7 @@ class DPG(LinearAgent[DPGSettings]):
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
-        return {"paper": feature_preset(spaces) | bandit_preset(spaces)}
+        return {"paper": feature_preset(spaces, "noise_std") | bandit_preset(spaces)}
 
     @classmethod
     def memory(cls, spaces: Spaces, settings: DPGSettings) -> int:
@@ -87,7 +87,7 @@ class DPG(LinearAgent[DPGSettings]):
         if self.settings.batch_size:
             self._refit(step, z, value_error)
             return delta
-        alpha_theta, alpha_w, alpha_v = self.step_sizes()
+        alpha_theta, alpha_w, alpha_v = self.step_sizes(step)
         self.actor.theta += alpha_theta * self._gradient(step.phi)
         self.w += alpha_w * delta * z
         self.v += alpha_v * delta * step.x
@@ -131,6 +131,6 @@ class DPG(LinearAgent[DPGSettings]):
         if fit := self._batch.add(z, step.x, step.phi, value_error):
             self.v += fit.v_change
             self.w = fit.w.reshape(self.w.shape)
-            self.actor.theta += self.step_sizes()[0] * np.mean(
+            self.actor.theta += self.step_sizes(step)[0] * np.mean(
                 [self._gradient(phi) for phi in fit.phi], axis=0
             )

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from acbench.models.agent import Presets
 from acbench.models.linear.agent import Step, feature_preset
-from acbench.models.linear.compatible import AdvantageAgent
+from acbench.models.linear.compatible import FIXED_WIDTH, AdvantageAgent
 from acbench.models.linear.stochastic import AVERAGE_REWARD, StochasticSettings
 from acbench.models.registry import register
 from acbench.models.settings import NonNegative, Positive
@@ -70,7 +70,7 @@ class LinearNaturalAC(AdvantageAgent[NaturalSettings]):
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
-        paper = feature_preset(spaces) | {"actor_step": 0.001}
+        paper = {"actor_step": 0.001} | feature_preset(spaces) | FIXED_WIDTH
         return {"paper": paper, "average-reward": paper | AVERAGE_REWARD}
 
     @classmethod
@@ -89,7 +89,7 @@ class LinearNaturalAC(AdvantageAgent[NaturalSettings]):
         self.fisher_inverse = FisherInverse(size, settings.fisher_step, settings.damping)
 
     def update(self, step: Step) -> float:
-        alpha_theta, alpha_w, alpha_v = self.step_sizes()
+        alpha_theta, alpha_w, alpha_v = self.step_sizes(step)
         psi, c = self.actor.score(step.phi, step.action), self.take_weight(step)
         delta = self.criticise(step)
         self.v += alpha_v * delta * step.x

@@ -44,7 +44,7 @@ class StochasticAgent(LinearAgent[StochasticSettingsT]):
         super().__init__(spaces, settings, rng)
         self.actor = settings.make_actor(spaces, self.features.size)
         self.average_reward = 0.0
-        self._weights = [1.0] * settings.envs
+        self.step_weights = [1.0] * settings.envs
 
     @classmethod
     def check(cls, spaces: Spaces, settings: StochasticSettingsT) -> None:
@@ -62,7 +62,7 @@ class StochasticAgent(LinearAgent[StochasticSettingsT]):
 
     def take_weight(self, step: Step) -> float:
         """c = gamma^t, or 1. Call it once for each step."""
-        weight = self._weights[step.row]
+        weight = self.step_weights[step.row]
         if self.settings.discount_actor:
-            self._weights[step.row] = 1.0 if step.last else weight * self.settings.gamma
+            self.step_weights[step.row] = 1.0 if step.last else weight * self.settings.gamma
         return weight

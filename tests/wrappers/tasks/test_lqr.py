@@ -1,7 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from acbench.wrappers.errors import InputError
@@ -24,7 +24,6 @@ def test_the_optimum():
     assert (best.theta, best.objective, best.gradient) == pytest.approx((-0.780900, -1.856063, 0), abs=1e-6)
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
 @given(theta=st.floats(-3, 0), std=st.floats(0, 1), gamma=st.floats(0, 0.95), state=st.floats(-3, 3))
 def test_gradients_match_finite_differences_and_v_is_the_mean_of_q(theta, std, gamma, state):
     exact, above, below = (Solution(theta + h, std, gamma) for h in (0, 1e-5, -1e-5))

@@ -1,7 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -32,7 +32,6 @@ def test_objectives_and_gradients(name, objective, gradient):
 
 
 @pytest.mark.parametrize("solve", OBJECTIVES.values(), ids=OBJECTIVES)
-@settings(max_examples=20, derandomize=True, deadline=None)
 @given(theta=st.tuples(st.floats(-3, 3), st.floats(-3, 3)).map(np.array))
 def test_the_policy_gradient_theorem_matches_finite_differences(solve, theta):
     differences = [
