@@ -168,12 +168,13 @@ _CONTINUOUS: dict[str, Any] = _DISCRETE | {
     "initial_std": 0.6,
     "normalise_steps": 10**12,
 }
+# Advantages stay unnormalised: while every game is lost they are mostly noise, which standardising would
+# amplify until the policy collapsed.
 _TUNED_PIXELS: dict[str, Any] = {
     "envs": 8,
     "n_steps": 16,
     "gae_lambda": 0.8,
-    "normalise_advantages": True,
-    "value_weight": 1.0,
+    "entropy_weight": 0.005,
     "optimizer": "adam",
     "learning_rate": 5e-4,
     "normalise_steps": 8192,
