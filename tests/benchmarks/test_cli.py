@@ -11,7 +11,7 @@ CARTPOLE = "train a2c CartPole-v1"
 REFUSALS = {
     "trian": "Did you mean 'train'?",
     "train a2c": "required: ENV",
-    "train dpdg Pendulum-v1": "Did you mean 'ddpg'?",
+    "train ddppg Pendulum-v1": "Did you mean 'ddpg'?",
     "train nowhere:mine pong": "Cannot import 'nowhere'",
     "train a2c pnog": "Did you mean 'pong'?",
     "train a2c CartPole-v9": "Did you mean 'CartPole-v1'?",

@@ -14,9 +14,9 @@ from tiny_agents import Tiny
 import acbench
 from acbench.benchmarks.records import RunRecord
 from acbench.benchmarks.training import trained
-from acbench.wrappers.names import Task
 from acbench.benchmarks.training.video import filming
 from acbench.wrappers.atari import AtariBatch
+from acbench.wrappers.names import Task
 from acbench.wrappers.options import EnvOptions
 
 
