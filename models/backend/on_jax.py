@@ -1,4 +1,8 @@
-"""The seam on JAX: the same stateful code, run inside a scope that turns variables into arguments."""
+"""The seam on JAX: the same stateful code, run inside a scope that turns variables into arguments.
+
+Variables are updated in place, so two must never share memory: outside a compiled function, assign
+`ops.copy(other.value)` and not `other.value`.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -6,8 +10,10 @@ from typing import Any
 
 import jax
 import keras
+import numpy as np
 
 _open_scopes: list["_Scope"] = []
+_compiler_options: dict[str, bool] = {}
 
 
 class _Scope(keras.StatelessScope):
@@ -39,7 +45,7 @@ class _Scope(keras.StatelessScope):
 
 def start(threads: int) -> tuple[str | None, int, bool]:
     os.environ.setdefault("NPROC", str(threads))  # the size of XLA's CPU thread pool
-    # On the CPU, JAX reads NumPy arguments in place, so a call must end before the caller changes them.
+    # The loop waits for nearly every result, so on the CPU there is no use in handing calls to a thread.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     device = jax.devices()[0]
     return None if device.platform == "cpu" else device.device_kind, threads, False
@@ -47,9 +53,6 @@ def start(threads: int) -> tuple[str | None, int, bool]:
 
 def make_deterministic() -> None:
     _compiler_options["xla_gpu_deterministic_ops"] = True
-
-
-_compiler_options: dict[str, bool] = {}
 
 
 def trace(
@@ -73,6 +76,10 @@ def trace(
     jitted = jax.jit(pure, donate_argnums=0, compiler_options=_compiler_options or None)
 
     def call(leaves: list[Any]) -> Any:
+        if _open_scopes:  # inside another compiled function, which carries the variables
+            return function(*leaves)
+        # JAX may read a NumPy argument after the call has returned, when the caller may have changed it.
+        leaves = [leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
         # `_value` skips the checks in `value` and `assign`, which would take longer than a small update.
         values, results = jitted([v._value for v in written], [v._value for v in read], leaves)
         for variable, value in zip(written, values, strict=True):

@@ -1,0 +1,125 @@
+"""The seam behaves alike on TensorFlow and JAX."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from acbench.models import backend
+from acbench.models.backend import compiled, gradients, keras, ops
+from acbench.wrappers.errors import InputError
+
+ONE = np.float32(1)
+
+
+def variable(value):
+    return keras.Variable(np.float32(value))
+
+
+@pytest.mark.backend
+def test_a_compiled_function_sees_and_makes_assignments():
+    total, scale = variable(0), variable(2)
+
+    def add(x):
+        total.assign_add(scale * x)
+        return {"total": total.value, "scale": scale.value, "nothing": None}
+
+    add_scaled = compiled(add)
+    first = add_scaled(ONE)
+    compiled(lambda x: scale.assign(scale + x))(ONE)
+    second = add_scaled(ONE)
+    assert [float(result[name]) for result in (first, second) for name in ("total", "scale")] == [2, 2, 5, 3]
+    assert (float(total), second["nothing"], len(add_scaled.traces)) == (5, None, 1)
+
+
+@pytest.mark.backend
+def test_each_shape_has_its_own_trace():
+    total = compiled(ops.sum)
+    assert [float(total(np.ones(size, np.float32))) for size in (2, 3, 2)] == [2, 3, 2]
+    assert len(total.traces) == 2
+
+
+@pytest.mark.backend
+def test_compiled_functions_may_call_each_other():
+    total = variable(0)
+    inner = compiled(lambda x: total.assign_add(x))
+    outer = compiled(lambda x: (inner(x), inner(x), total.value)[-1])
+    assert [float(outer(ONE)), float(outer(ONE)), float(total)] == [2, 4, 4]
+
+
+@pytest.mark.backend
+def test_an_argument_may_be_changed_once_the_call_returns():
+    held, values = variable(np.zeros(100_000)), np.ones(100_000, np.float32)
+    compiled(lambda x: held.assign(x))(values)
+    values[:] = 2
+    assert (held.numpy() == 1).all()
+
+
+@pytest.mark.backend
+def test_gradients_nest_and_are_zero_for_unused_variables():
+    w, unused = variable(2), variable(5)
+
+    def second_derivative(x):
+        return gradients(lambda: (gradients(lambda: (x * w**3, None), [w])[0][0], None), [w, unused])[0]
+
+    assert [float(gradient) for gradient in compiled(second_derivative)(ONE)] == pytest.approx([12, 0])
+
+
+@pytest.mark.backend
+def test_an_assignment_inside_a_loss_is_kept():
+    w, calls = variable(3), variable(0)
+
+    def loss():
+        calls.assign_add(1.0)
+        return w * w, None
+
+    (gradient,), _ = compiled(lambda: gradients(loss, [w]))()
+    assert (float(gradient), float(calls)) == (6, 1)
+
+
+def test_tensorflow_compiles_with_xla():
+    if backend.start().backend != "tensorflow":
+        pytest.skip("JAX has no other compiler")
+    import tensorflow as tf
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="XLA"):
+        compiled(lambda x: tf.strings.to_number(tf.strings.as_string(x)))(ONE)
+
+
+def test_an_unsupported_backend_is_refused(monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    with pytest.raises(InputError, match="runs on tensorflow or jax"):
+        backend.chosen_backend()
+
+
+WITHOUT_TENSORFLOW = """
+import sys
+
+class NoTensorFlow:
+    def find_spec(self, name, *_):
+        if name == "tensorflow":
+            raise ModuleNotFoundError("No module named 'tensorflow'", name=name)
+
+sys.meta_path.insert(0, NoTensorFlow())
+import acbench
+
+settings = {"envs": 2, "n_steps": 4, "hidden": 8, "final_episodes": 1}
+acbench.train("a2c", "CartPole-v1", steps=64, settings=settings, threads=1, out=sys.argv[1])
+acbench.evaluate(sys.argv[1], episodes=1)
+assert "tensorflow" not in sys.modules
+"""
+
+
+@pytest.mark.skipif(not find_spec("jax"), reason="needs the jax extra")
+def test_jax_trains_and_evaluates_where_tensorflow_cannot_be_imported(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, tmp_path / "run"]
+    result = subprocess.run(
+        command, env=os.environ | {"KERAS_BACKEND": "jax"}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    record = json.loads((tmp_path / "run" / "run.json").read_text())
+    assert (record["status"], record["backend"]) == ("finished", "jax")
