@@ -11,10 +11,10 @@ from acbench.models.backend import Tensor, Variable, ops
 from acbench.models.optimisers import OptimiserSettings
 from acbench.models.state import Stateful
 
-_CHUNK = 32_768  # floats; the optimiser's many passes over a chunk stay in a core's own cache
+_CHUNK = 65_536  # floats; the optimiser's many passes over a chunk stay in a core's own cache
 _ADAM_MOMENTUM = 0.9
 _TINY = np.float32(1e-30)  # keeps the averages of a dead unit out of the subnormals, which are slow
-_ALIGNMENT = 64  # bytes; a framework reads an array that is aligned to this without copying it
+_ALIGNMENT = 64  # bytes in a cache line
 
 
 def flat(tensors: Sequence[Tensor]) -> Tensor:

@@ -58,7 +58,7 @@ class _Failure(NamedTuple):
 
 
 class WorkerProcess:
-    """A fresh interpreter: TensorFlow cannot be forked, and multiprocessing would run the user's script again."""
+    """A fresh interpreter: TensorFlow cannot be forked, and multiprocessing would rerun the user's script."""
 
     def __init__(self, number: int, memory: int) -> None:
         self._number = number
@@ -192,6 +192,6 @@ def main() -> NoReturn:
 
 
 def _exit_with_parent() -> None:
-    """Standard input is a pipe that closes when the parent ends, however it does, and whatever we are stuck in."""
+    """Standard input is a pipe that closes when the parent ends, however it ends."""
     os.read(0, 1)
     os._exit(1)

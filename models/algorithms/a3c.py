@@ -5,6 +5,7 @@ benchmarks.training.asynchronous runs the workers side by side.
 
 import copy
 import math
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from acbench.models.agent import Metrics, Presets
 from acbench.models.algorithms.a2c import A2C, A2CSettings, a2c_loss
 from acbench.models.backend import Model, Tensor, compiled, gradients, start
 from acbench.models.deep_agent import DeepAgent, resolve_precision
+from acbench.models.policy import NetworkPolicy
 from acbench.models.registry import register
 from acbench.models.rollout import Collector, Rollout
 from acbench.models.settings import PositiveCount
@@ -77,8 +79,9 @@ class A3C(DeepAgent[A3CSettings]):
         )
         self.differentiate = compiled(self._differentiate, convolutional=spaces.pixels)
         self._absorb = compiled(self._absorbed)
-        self._load_working = compiled(lambda *values: _load(self.working.model, *values))
-        self._load_network = compiled(lambda *values: _load(model, *values))
+        # Outside XLA, large weights are copied once and not twice.
+        self._load_working = compiled(partial(_load, self.working.model), convolutional=spaces.pixels)
+        self._load_network = compiled(partial(_load, model), convolutional=spaces.pixels)
         self.entropy_weight = settings.entropy_weight_of(0)
         self.takes_turns = False
         self.staleness = 0
@@ -164,7 +167,7 @@ class A3C(DeepAgent[A3CSettings]):
         super().restore(saved)
         self.synchronise()
 
-    def policy(self) -> Any:
+    def policy(self) -> NetworkPolicy:
         self._load_network(self.shared.weights, self.shared.input_statistics)
         return super().policy()
 
@@ -181,7 +184,7 @@ def _load(model: Model, weights: Tensor, input_statistics: Tensor) -> None:
     assign_flat(model.non_trainable_weights, input_statistics)
 
 
-# Mnih 2016 gives 16 workers, 5 steps, the discount, the entropy weight and RMSProp's decay, which are the defaults.
+# The defaults hold what Mnih 2016 gives: 16 workers, 5 steps, the discount, entropy weight and RMSProp decay.
 _PAPER: dict[str, Any] = {
     "schedule": "linear",  # with the rate, epsilon and clip, as the authors told those who replicated them
     "learning_rate": 7e-4,
@@ -202,28 +205,27 @@ _PAPER_CONTINUOUS = _PAPER | {  # Mnih 2016, supplement 9
     "entropy_weight": 1e-4,
 }
 
-# The rest are ours. The paper has no discrete task with vector observations.
-_DISCRETE = _PAPER | {"steps": 300_000, "n_steps": 20, "init": "orthogonal", "learning_rate": 1e-3}
-_TUNED_CONTINUOUS = _DISCRETE | {
-    "steps": 1_000_000,
-    "gae_lambda": 0.95,
-    "entropy_weight": 0.0,
-    "initial_std": 0.6,
-    "normalise_steps": 10**12,
-}
-_TUNED_PIXELS = pixel_network("small") | {
-    "shared": True,
-    "steps": 10_000_000,
-    "eval_greedy": False,
+# The rest are ours, and follow A2C's. Fewer, larger updates are less stale and much cheaper.
+_TUNED: dict[str, Any] = {
     "workers": 4,
     "envs": 4,
     "n_steps": 16,
-    "gae_lambda": 0.8,
+    "gae_lambda": 0.95,
     "normalise_advantages": True,
-    "value_weight": 1.0,
     "optimizer": "adam",
+    "max_grad_norm": 8,  # A2C's 0.5, on a sum of 16 steps
+}
+_DISCRETE = _TUNED | {"steps": 300_000, "learning_rate": 1e-3, "schedule": "linear", "entropy_weight": 0.0}
+_TUNED_CONTINUOUS = _DISCRETE | {"steps": 1_000_000, "initial_std": 0.6, "normalise_steps": 10**12}
+_TUNED_PIXELS = {
+    **_TUNED,
+    **pixel_network("small"),
+    "shared": True,
+    "steps": 10_000_000,
+    "eval_greedy": False,
+    "gae_lambda": 0.8,
+    "value_weight": 1.0,
     "learning_rate": 4e-4,
-    "max_grad_norm": 8,
     "normalise_steps": 8192,
     "learning_starts": 8192,
 }
