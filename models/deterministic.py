@@ -5,11 +5,12 @@ from pydantic import Field
 
 from acbench.models.backend import Model, Tensor, keras, ops
 from acbench.models.layers import LayerMaker, encode, flatten, observation_input
-from acbench.models.settings import NonNegative, Positive, Settings, Sizes
+from acbench.models.settings import Count, NonNegative, Positive, Settings, Sizes
 from acbench.wrappers.spaces import Spaces
 
 # The paper gives three layers of 32 filters; the kernel and stride are our choice.
 _CONVOLUTIONS = ((32, 3, 2),) * 3
+_FEATURES = "features"
 _VARIANCE_FLOOR = 0.01  # keeps a nearly blank image from being blown up
 
 
@@ -28,24 +29,29 @@ class DeterministicSettings(Settings):
     """The loss gains this times half the squared norm of the critic's hidden kernels."""
     standardise_images: bool = False
     """Give each image a mean of 0 and a deviation near 1, so that a plain background hides nothing."""
+    bottleneck: Count = Field(0, le=2**14)
+    """After the convolutions, this many units with layer norm and tanh, as in SAC+AE; 0 is none."""
 
 
 def make_actor(spaces: Spaces, settings: DeterministicSettings, rng: np.random.Generator) -> Model:
     """Observations to actions in [-1, 1]."""
     make = LayerMaker(rng, "fan_in")
     observations = observation_input(spaces)
-    x = _features(observations, spaces, settings, make)
+    x = keras.layers.Identity(name=_FEATURES)(_features(observations, spaces, settings, make))
     for units in settings.hidden:
         x = _layer(x, units, make, settings.batch_norm)
     output = make.dense(x.shape[1], spaces.action_size, limit=settings.output_init, activation="tanh")
     return keras.Model(observations, output(x))
 
 
-def make_critic(spaces: Spaces, settings: DeterministicSettings, rng: np.random.Generator) -> Model:
-    """[Observations, actions] to one value each."""
+def make_critic(
+    spaces: Spaces, settings: DeterministicSettings, rng: np.random.Generator, actor: Model | None = None
+) -> Model:
+    """[Observations, actions] to one value each. Given an `actor`, it shares that one's features."""
     make = LayerMaker(rng, "fan_in")
-    observations, actions = observation_input(spaces), keras.Input((spaces.action_size,))
-    x = _features(observations, spaces, settings, make)
+    observations = actor.inputs[0] if actor else observation_input(spaces)
+    actions = keras.Input((spaces.action_size,))
+    x = actor.get_layer(_FEATURES).output if actor else _features(observations, spaces, settings, make)
     joins_at = min(settings.action_layer, len(settings.hidden))
     for number, units in enumerate(settings.hidden, start=1):
         if number == joins_at:
@@ -54,6 +60,11 @@ def make_critic(spaces: Spaces, settings: DeterministicSettings, rng: np.random.
         x = _layer(x, units, make, settings.batch_norm and number < joins_at)
     output = make.dense(x.shape[1], 1, limit=settings.output_init, name="output")
     return keras.Model([observations, actions], ops.squeeze(output(x), axis=-1))
+
+
+def after_features(actor: Model) -> Model:
+    """The layers of an actor that it never shares."""
+    return keras.Model(actor.get_layer(_FEATURES).output, actor.outputs)
 
 
 def l2_penalty(critic: Model, weight: float) -> Tensor:
@@ -72,7 +83,10 @@ def _features(
         x = keras.layers.BatchNormalization()(x)
     for convolution in _CONVOLUTIONS if spaces.pixels else ():
         x = _rectify(make.conv(x.shape[-1], *convolution)(x), settings.batch_norm)
-    return flatten(x)
+    x = flatten(x)
+    if spaces.pixels and settings.bottleneck:
+        x = ops.tanh(keras.layers.LayerNormalization()(make.dense(x.shape[1], settings.bottleneck)(x)))
+    return x
 
 
 def _layer(x: Tensor, units: int, make: LayerMaker, batch_norm: bool) -> Tensor:

@@ -76,7 +76,10 @@ class FrameReplay(Stateful):
         self._spaces, self._capacity = spaces, capacity
         self._depth, self._frame_bytes = _layout(spaces)
         self._numbered = Replay(spaces, capacity, _numbers(spaces))
-        self.clear()
+        self._frames = _Frames(self._frame_bytes)
+        self._added = 0
+        self._latest: list[list[int]] = []
+        """For each environment, the frames of the observation that it last reached."""
 
     @staticmethod
     def bytes_needed(spaces: Spaces, capacity: int) -> int:
@@ -120,8 +123,7 @@ class FrameReplay(Stateful):
     def clear(self) -> None:
         self._numbered.clear()
         self._frames = _Frames(self._frame_bytes)
-        self._added = 0
-        self._latest: list[list[int]] = []
+        self._added, self._latest = 0, []
 
 
 def _layout(spaces: Spaces) -> tuple[int, int]:

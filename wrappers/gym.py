@@ -1,5 +1,6 @@
 """Any Gymnasium task, as a batch."""
 
+import os
 from functools import partial
 
 import gymnasium
@@ -9,7 +10,7 @@ from acbench.wrappers.batch import Batch, Outcome
 from acbench.wrappers.errors import InputError
 from acbench.wrappers.names import Task
 from acbench.wrappers.options import EnvOptions
-from acbench.wrappers.pixels import Pixels
+from acbench.wrappers.pixels import Pixels, starting_opengl
 from acbench.wrappers.spaces import Spaces
 
 
@@ -17,6 +18,9 @@ def make_one(task: Task, options: EnvOptions, step_cap: int | None = None) -> gy
     """One copy of the task. `step_cap` is the time limit of a task that has none of its own."""
     assert task.spec is not None
     limit = task.spec.max_episode_steps or step_cap
+    if "MUJOCO_GL" in os.environ and "mujoco" in str(task.spec.entry_point):
+        with starting_opengl(task.name):  # MuJoCo loads that library even if nothing is drawn
+            import mujoco  # noqa: F401
     make = partial(gymnasium.make, task.spec, max_episode_steps=limit, disable_env_checker=True)
     try:
         env = make()

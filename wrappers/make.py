@@ -1,5 +1,6 @@
 """Building the right batch for a task."""
 
+from contextlib import closing
 from functools import cache
 
 from acbench.wrappers.atari import AtariBatch, atari_spaces
@@ -23,5 +24,5 @@ def outline(task: Task, options: EnvOptions) -> Spaces:
     """The task's spaces, for planning. No ROM is loaded, so a game is taken to have all 18 actions."""
     if task.is_atari:
         return atari_spaces(options)
-    with make_one(task, options) as env:
+    with closing(make_one(task, options)) as env:
         return Spaces.of(task.name, env.observation_space, env.action_space)

@@ -1,6 +1,10 @@
 """Seeing a Gymnasium task through its rendered frames (Lillicrap 2015, section 4), with no display."""
 
 import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
@@ -19,6 +23,28 @@ OPENGL_ADVICE = (
 )
 
 
+def prepare_to_render() -> None:
+    """Keeps pygame and MuJoCo from looking for a display. What the user has set stands."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ.setdefault("MUJOCO_GL", "osmesa")
+
+
+@contextmanager
+def starting_opengl(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each OpenGL binding fails in a way of its own
+        # Half-made contexts fail again when they are freed, and would print tracebacks above the message.
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        traceback.clear_frames(error.__traceback__)
+        sys.unraisablehook = hook
+        raise InputError(
+            f"{name} could not start OpenGL with MUJOCO_GL={os.environ.get('MUJOCO_GL', '')} "
+            f"({type(error).__name__}: {error}). {OPENGL_ADVICE}"
+        ) from error
+
+
 class Pixels(gymnasium.Wrapper):
     """Repeats each action three times, sums the rewards, and observes the three frames as (64, 64, 9).
 
@@ -28,6 +54,7 @@ class Pixels(gymnasium.Wrapper):
     def __init__(self, env: gymnasium.Env, name: str) -> None:
         super().__init__(env)
         self.observation_space = Box(0, 255, (SIDE, SIDE, 3 * REPEATS), np.uint8)
+        prepare_to_render()
         env.reset(seed=0)  # MuJoCo aims its camera at the first scene, which must be the same in every run
         self._camera = (_MujocoCamera if hasattr(env.unwrapped, "mujoco_renderer") else _Camera)(env, name)
 
@@ -60,7 +87,6 @@ class _Camera:
 
     def __init__(self, env: gymnasium.Env, name: str) -> None:
         self._env = env
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame looks for a display
         # Tasks with a square canvas scale their drawing to it. Twice the size leaves the edges smooth.
         for canvas in ("screen_dim", "SCREEN_DIM"):
             if hasattr(env.unwrapped, canvas):
@@ -92,13 +118,8 @@ class _MujocoCamera:
         renderer.model.mat_reflectance[:] = 0
         if renderer.camera_id == -1:  # the free camera stands still while the body runs out of view
             renderer.camera_id = mujoco.mj_name2id(renderer.model, mujoco.mjtObj.mjOBJ_CAMERA, "track")
-        try:
+        with starting_opengl(name):
             renderer.render("rgb_array")
-        except Exception as error:  # each OpenGL binding fails in a way of its own
-            raise InputError(
-                f"Cannot render {name}, because OpenGL did not start ({type(error).__name__}: {error}). "
-                + OPENGL_ADVICE
-            ) from error
 
     def shoot(self) -> np.ndarray:
         # Gymnasium would draw in whichever environment's context was made last.

@@ -3,11 +3,18 @@
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from acbench.models.agent import Metrics, Presets
 from acbench.models.backend import Model, Tensor, compiled, keras, minimise, ops
 from acbench.models.deep_agent import DeepAgent, DeepSettings
-from acbench.models.deterministic import DeterministicSettings, l2_penalty, make_actor, make_critic
+from acbench.models.deterministic import (
+    DeterministicSettings,
+    after_features,
+    l2_penalty,
+    make_actor,
+    make_critic,
+)
 from acbench.models.frame_replay import replay_for
 from acbench.models.layers import in_env_units, observation_input
 from acbench.models.noise import OrnsteinUhlenbeck
@@ -26,13 +33,15 @@ class DDPGSettings(DeterministicSettings, DeepSettings):
     """For Adam."""
     critic_learning_rate: Positive = 1e-3
     """For Adam."""
+    shared: bool = False
+    """Images: the actor reads the critic's features, which only the critic trains, as in SAC+AE."""
     target_networks: bool = True
     """Without them, the networks themselves give the targets."""
     tau: Fraction = 0.001
     """How far the targets move towards the networks at each update."""
     replay_size: PositiveCount = 1_000_000
     """Transitions kept."""
-    batch_size: PositiveCount = 64
+    batch_size: PositiveCount = Field(64, le=2**16)
     """Transitions in each update."""
     updates_per_step: PositiveCount = 1
     """Updates after each step of the batch of environments."""
@@ -73,13 +82,16 @@ _TUNED: dict[str, Any] = {
     "learning_starts": 10_000,
     "random_start": True,
 }
-# Ours. That paper has no pixel tasks.
+# Ours. With convolutions of its own, the actor can sink into one saturated action.
 _TUNED_PIXELS: dict[str, Any] = {
     "standardise_images": True,
+    "bottleneck": 50,
+    "shared": True,
     "critic_l2": 0.0,
+    "actor_learning_rate": 3e-4,
+    "gamma": 0.97,  # 0.99 for each repeat of the action
     "tau": 0.01,
     "replay_size": 100_000,
-    "noise": "gaussian",
     "random_start": True,
 }
 
@@ -91,6 +103,7 @@ class DDPG(DeepAgent[DDPGSettings]):
     name = "ddpg"
     Settings = DDPGSettings
     action_kinds = ("continuous",)
+    transient = (*DeepAgent.transient, "actor_alone")
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
@@ -105,6 +118,9 @@ class DDPG(DeepAgent[DDPGSettings]):
             )
         if settings.batch_norm and settings.batch_size < 2:
             raise InputError("batch_norm needs a batch_size of 2 or more.")
+        for name in ("standardise_images", "bottleneck", "shared"):
+            if getattr(settings, name) and not spaces.pixels:
+                raise InputError(f"The setting {name} needs images. Add pixels=true, or leave it out.")
 
     @classmethod
     def memory(cls, spaces: Spaces, settings: DDPGSettings) -> int:
@@ -113,12 +129,16 @@ class DDPG(DeepAgent[DDPGSettings]):
     def __init__(self, spaces: Spaces, settings: DDPGSettings, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
         self.actor = self.target_actor = make_actor(spaces, settings, rng)
-        self.critic = self.target_critic = make_critic(spaces, settings, rng)
+        self.critic = self.target_critic = make_critic(
+            spaces, settings, rng, self.actor if settings.shared else None
+        )
         if settings.target_networks:
             self.target_actor, self.target_critic = map(keras.models.clone_model, (self.actor, self.critic))
             copy_weights(self.target_actor, self.actor)
             copy_weights(self.target_critic, self.critic)
-        self.actor_optimizer = adam(self.actor, settings.actor_learning_rate)
+        self.actor_alone = after_features(self.actor) if settings.shared else self.actor
+        """What the actor's loss trains."""
+        self.actor_optimizer = adam(self.actor_alone, settings.actor_learning_rate)
         self.critic_optimizer = adam(self.critic, settings.critic_learning_rate)
         self.replay = replay_for(spaces)(spaces, settings.capacity)
         self.noise = OrnsteinUhlenbeck(
@@ -162,7 +182,7 @@ class DDPG(DeepAgent[DDPGSettings]):
             return -q, q
 
         error, critic_norm = minimise(critic_loss, self.critic, self.critic_optimizer)
-        q, actor_norm = minimise(actor_loss, self.actor, self.actor_optimizer)
+        q, actor_norm = minimise(actor_loss, self.actor_alone, self.actor_optimizer)
         if settings.target_networks:
             soft_update(self.target_critic, self.critic, settings.tau)
             soft_update(self.target_actor, self.actor, settings.tau)
