@@ -210,12 +210,17 @@ _TUNED: dict[str, Any] = {
     "workers": 4,
     "envs": 4,
     "n_steps": 16,
-    "gae_lambda": 0.95,
-    "normalise_advantages": True,
     "optimizer": "adam",
     "max_grad_norm": 8,  # A2C's 0.5, on a sum of 16 steps
 }
-_DISCRETE = _TUNED | {"steps": 300_000, "learning_rate": 1e-3, "schedule": "linear", "entropy_weight": 0.0}
+_DISCRETE = _TUNED | {
+    "steps": 300_000,
+    "gae_lambda": 0.95,
+    "normalise_advantages": True,
+    "learning_rate": 1e-3,
+    "schedule": "linear",
+    "entropy_weight": 0.0,
+}
 _TUNED_CONTINUOUS = _DISCRETE | {"steps": 1_000_000, "initial_std": 0.6, "normalise_steps": 10**12}
 _TUNED_PIXELS = {
     **_TUNED,
@@ -224,8 +229,9 @@ _TUNED_PIXELS = {
     "steps": 10_000_000,
     "eval_greedy": False,
     "gae_lambda": 0.8,
-    "value_weight": 1.0,
-    "learning_rate": 4e-4,
+    "entropy_weight": 0.005,
+    "learning_rate": 3.5e-4,
+    "epsilon": 1.6e-4,  # A2C's, likewise
     "normalise_steps": 8192,
     "learning_starts": 8192,
 }

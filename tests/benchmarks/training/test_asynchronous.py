@@ -14,7 +14,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 
 import acbench
 from acbench.benchmarks.training.asynchronous import AsynchronousLearner
-from acbench.benchmarks.training.checkpoints import Checkpoints
+from acbench.benchmarks.training.checkpoints import Checkpoints, load
 from acbench.benchmarks.training.learner import make_learner
 from acbench.benchmarks.training.plan import make_plan
 
@@ -73,7 +73,7 @@ def test_two_processes_learn_as_one_pause_resume_and_fail_together(tmp_path):
         evaluated = learner.agent.policy().model.weights[0].numpy().ravel()
         assert np.isin(evaluated, shared.weights).all()
 
-        assert learner.restore(next(checkpoints.intact()))
+        assert learner.restore(load(checkpoints.paths()[0]))
         restored = learner.snapshot()
         for state in (saved, restored):
             for agent in (state["agent"], *(worker["agent"] for worker in state["workers"])):
