@@ -113,6 +113,7 @@ def _claim(name: str, entry: int, owners: dict[str, int]) -> None:
         )
     if key in owners:
         raise InputError(
-            f"[[runs]] {owners[key]} and {entry} would share the folder {name}. Give one another label."
+            f"[[runs]] {owners[key]} and {entry} would share the folder {name}. "
+            "Give one another label, or move the setting in which they differ to sweep."
         )
     owners[key] = entry

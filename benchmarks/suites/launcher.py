@@ -39,7 +39,7 @@ class Launcher:
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 env=os.environ | _ONE_THREAD,
-                start_new_session=True,
+                process_group=0,  # so that Ctrl-C reaches only the runner, and one signal ends them all
             )
         self._ending: Ending | None = None
 

@@ -56,7 +56,8 @@ def serve() -> None:
     descriptors = [int(argument) for argument in sys.argv[1:]]
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
-    orders, events = map(Connection, descriptors)
+    orders: Connection = Connection(descriptors[0])
+    events: Connection = Connection(descriptors[1])
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a batch system signals every process, runs included
     algorithms()
     provenance.commit()
