@@ -23,9 +23,9 @@ class Trajectory(NamedTuple):
 class EpisodeCollector(Stateful):
     """Hands over `quota` episodes from each environment, all begun since the previous hand-over.
 
-    Taking the first episodes to end would favour short ones, and keeping one that spans an update would mix two
-    policies. So an environment that has met its quota plays on unrecorded, as does one that an update catches
-    part-way. With one environment, every step is used.
+    Taking the first episodes to end would favour short ones, and keeping one that spans an update would mix
+    two policies. So an environment that has met its quota plays on unrecorded, as does one that an update
+    catches part-way. With one environment, every step is used.
     """
 
     def __init__(self, envs: int, quota: int, horizon: int) -> None:
@@ -68,7 +68,7 @@ class EpisodeCollector(Stateful):
 
 
 def chunks(columns: Columns, size: int) -> Iterator[Columns]:
-    """Arrays of equal length in pieces of `size` rows, the last padded with zeros, so that shapes never vary."""
+    """The arrays in pieces of `size` rows. The last is padded with zeros, so that shapes never vary."""
 
     def piece(column: np.ndarray, start: int) -> np.ndarray:
         padded = np.zeros((size, *column.shape[1:]), column.dtype)

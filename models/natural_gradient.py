@@ -110,8 +110,9 @@ class NaturalGradient:
 
 
 def _mean_kl(batch: Batch, old: Any, new: Distribution) -> Tensor:
-    """States are weighted as in the gradient."""
-    return ops.average(old.kl(new), weights=merge_time(batch.discounts))
+    """States are weighted as in the gradient. Late in a long episode, every gamma^t can round to 0."""
+    weights = merge_time(batch.discounts)
+    return ops.sum(weights / ops.maximum(ops.sum(weights), 1e-30) * old.kl(new))
 
 
 def _flat(tensors: list[Tensor]) -> Tensor:
@@ -121,5 +122,6 @@ def _flat(tensors: list[Tensor]) -> Tensor:
 def _solve(product: Callable[[np.ndarray], np.ndarray], target: np.ndarray, iterations: int) -> np.ndarray:
     from scipy.sparse.linalg import LinearOperator, cg  # slow to import, and every command imports this file
 
+    target = target / (np.abs(target).max() or 1)  # only the direction matters, and squares could underflow
     matrix = LinearOperator((len(target), len(target)), product, dtype=np.float32)
     return cg(matrix, target, maxiter=iterations)[0] if iterations else target

@@ -37,7 +37,7 @@ class Estimator(NamedTuple):
 
 
 def measure(episodes: int = EPISODES, seed: int = 0) -> pd.DataFrame:
-    """One row for each task, estimator and critic. Figures are of one episode, relative to the exact gradient."""
+    """A row for each task, estimator and critic: one episode's estimate, relative to the exact gradient."""
     rng, rows = np.random.default_rng(seed), []
     for sample in (sample_mdp, sample_lqr):
         task, earlier = sample(episodes, rng), sample(episodes // 10, rng)
@@ -97,8 +97,8 @@ def _reinforce(task: Sampled, settings: ReinforceSettings, baselines: Tensor) ->
 def _advantages(task: Sampled, values: np.ndarray, lam: float, length: int = HORIZON) -> np.ndarray:
     """As an agent has them, whose rollouts end every `length` steps."""
     last = task.terminal | (np.arange(1, HORIZON + 1) % length == 0)[:, None]
-    arrays = map(ops.convert_to_tensor, (task.rewards, values[:-1], values[1:], task.terminal, last))
-    return _rows(np.asarray(returns.advantages(*arrays, gamma=GAMMA, lam=lam)))
+    advantages = returns.advantages(task.rewards, values[:-1], values[1:], task.terminal, last, GAMMA, lam)
+    return _rows(np.asarray(advantages))
 
 
 def _rows(array: Any) -> np.ndarray:

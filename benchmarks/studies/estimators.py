@@ -16,7 +16,8 @@ from acbench.benchmarks.reporting import drawing
 from acbench.wrappers.errors import AcbenchError
 
 _TASKS = {"mdp": "Small MDP, softmax policy", "lqr": "LQR, Gaussian policy"}
-_CRITICS = {  # the legend's text, the look, and the offset within a row
+# The legend's text, the look, and the offset within a row.
+_CRITICS: dict[str, tuple[str, drawing.Look, float]] = {
     "none": ("no critic", {"color": drawing.PALETTE[6], "marker": "s"}, 0.0),
     "exact": ("exact critic", {"color": drawing.PALETTE[0], "marker": "o"}, -0.17),
     "halved": ("wrong critic (half the true values)", {"color": drawing.PALETTE[1], "marker": "D"}, 0.17),
@@ -77,7 +78,7 @@ def _typeset(label: str) -> str:
 def _draw_task(variance: Axes, bias: Axes, table: pd.DataFrame) -> None:
     for (_, critic), own in table.groupby(["family", "critic"]):
         _, look, offset = _CRITICS[critic]
-        dots = {"linestyle": "", "markersize": 3.5, **look}
+        dots: drawing.Look = {"linestyle": "", "markersize": 3.5, **look}
         variance.plot(own["variance"], own["place"] + offset, **dots)
         bias.errorbar(
             own["bias"], own["place"] + offset, xerr=2 * own["standard_error"], elinewidth=0.9, **dots

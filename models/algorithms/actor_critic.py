@@ -2,7 +2,7 @@
 
 from collections import deque
 from functools import partial
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class AC(A2C):
     name = "actor-critic"
     Settings = ACSettings
     settings: ACSettings
-    transient = (*A2C.transient, "actor", "transitions", "_discounts")
+    transient: ClassVar[tuple[str, ...]] = (*A2C.transient, "actor", "transitions", "_discounts")
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
@@ -188,7 +188,7 @@ _PIXELS: dict[str, Any] = pixel_network("small") | {
     "entropy_weight": 0.01,
     "normalise_steps": 0,
 }
-# One-step advantages are only as good as V. With tanh units it saturated on CartPole, and nothing was learned.
+# One-step advantages are only as good as V. With tanh units V went flat on CartPole, and learning stalled.
 _ONE_STEP: dict[str, Any] = {
     "gae_lambda": 0.0,
     "critic_target": "monte_carlo",

@@ -1,4 +1,4 @@
-"""Natural actor-critic (Kakade 2001; Peters and Schaal 2008), for networks."""
+"""Natural actor-critic (Kakade 2001), for networks."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Q-Prop (Gu 2016): the policy gradient, with an off-policy critic's Taylor expansion as a control variate."""
+"""Q-Prop (Gu 2016): the policy gradient, with a Taylor expansion of Q as its control variate."""
 
 from typing import Any, Literal
 
@@ -38,7 +38,7 @@ class QPropSettings(NaturalACSettings):
     """How far Q's target moves towards it at each update."""
     replay_size: PositiveCount = 1_000_000
     """Transitions kept."""
-    batch_size: PositiveCount = 64
+    batch_size: PositiveCount = Field(64, le=2**16)
     """Transitions in each update of Q."""
 
     @property

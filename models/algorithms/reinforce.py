@@ -60,7 +60,7 @@ class Steps(NamedTuple):
 def monte_carlo(
     rewards: np.ndarray, settings: ReinforceSettings, beyond: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`to_go`, `returns` and `discounts` of Steps, with time along the first axis. G[t] = r[t] + gamma G[t + 1]."""
+    """`to_go`, `returns` and `discounts`, with time on the first axis. G[t] = r[t] + gamma G[t + 1]."""
     backwards = accumulate(rewards[::-1], lambda later, now: now + settings.gamma * later, initial=beyond)
     to_go = np.array(list(backwards)[:0:-1], np.float32)
     returns = np.broadcast_to(to_go[0], to_go.shape) if settings.returns == "total" else to_go

@@ -1,5 +1,4 @@
-import numpy as np
-
+from acbench.models.backend import ops
 from conformance_cases import Case
 from conformance_cases.a2c import SETTINGS as A2C
 from conformance_cases.a2c import value
@@ -8,9 +7,8 @@ SETTINGS = A2C | {"critic_steps": 2, "critic_learning_rate": 0.02, "normalise_st
 
 
 def action_value(agent, observations):
-    return agent.critic.model(
-        [observations, np.eye(3, dtype=np.float32)[agent.network(observations).policy.mode()]]
-    )
+    likeliest = ops.argmax(agent.network(observations).policy.logits, axis=-1)
+    return agent.critic.model([ops.convert_to_tensor(observations), ops.one_hot(likeliest, 3)])
 
 
 CASES = [

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import linear_networks as linear
 import numpy as np
 import pytest
@@ -155,7 +157,7 @@ def test_gae_with_discount_weighting_equals_eligibility_traces():
     linear.set_values(agent, values)
     before, actions = linear.logit_weights(agent), play(agent, states, rewards, terminal)
     total, trace = 0, 0
-    for t, (s, s_next) in enumerate(zip(states, states[1:], strict=False)):
+    for t, (s, s_next) in enumerate(pairwise(states)):
         trace = 0.9 * 0.7 * trace + 0.9 ** (t % 3) * (actions[t] - PI[s, 1]) * X[s]
         total += (rewards[t] + 0.9 * (not terminal[t]) * values[s_next] - values[s]) * trace
         trace *= not terminal[t]

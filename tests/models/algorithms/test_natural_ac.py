@@ -75,10 +75,12 @@ def test_damping_and_the_plain_gradient():
         assert theta(agent) - mdp.THETA == pytest.approx(sized_by_kl(direction, damped), abs=1e-5)
 
 
-def test_a_gradient_of_zero_moves_nothing():
-    agent, batch, signal = on_the_mdp()
-    agent.improve(batch, Signal(np.zeros(signal.weights.shape, np.float32)))
-    assert theta(agent) == pytest.approx(mdp.THETA)
+def test_discounts_that_have_all_but_vanished():
+    agent, batch, _ = on_the_mdp()
+    for factor, step in ((0, 0), (1e-25, sized_by_kl(NATURAL))):
+        faint = batch._replace(discounts=batch.discounts * np.float32(factor))
+        assert np.isfinite(agent.improve(faint, agent.signal(faint))["kl"])
+        assert theta(agent) - mdp.THETA == pytest.approx(step, abs=1e-5)
 
 
 @pytest.mark.parametrize(("tries", "fraction"), [(0, 1), (1, 0), (3, 0.5)])
