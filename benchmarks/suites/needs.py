@@ -40,13 +40,13 @@ def divide(jobs: Sequence[Job], capacity: Capacity, limit: int | None) -> dict[J
     on_gpu = {job for job in jobs if capacity.gpu_slots and _suits_gpu(job)}
     at_once = min(len(jobs) - len(on_gpu) + min(len(on_gpu), capacity.gpu_slots), limit or len(jobs))
     share = max(min(capacity.cores // max(at_once, 1), capacity.widest, MOST_AUTOMATIC_THREADS), 1)
-    cores = {job: _cores(job, job in on_gpu, share, capacity.widest) for job in jobs}
+    cores = {job: _cores(job, share, capacity.widest) for job in jobs}
     needs = {job: Needs(cores[job], job in on_gpu, memory_needed(job.plan, cores[job])) for job in jobs}
     return dict(sorted(needs.items(), key=lambda pair: (-pair[1].cores, -_work_left(pair[0]))))
 
 
-def _cores(job: Job, on_gpu: bool, share: int, widest: int) -> int:
-    """A CPU's sums depend on its thread count, so there the default must not depend on the machine."""
+def _cores(job: Job, share: int, widest: int) -> int:
+    """Emulators and convolutions gain from spare cores; small dense networks do not."""
     if job.stored and job.stored.threads:
         return min(job.stored.threads, widest)
     if isinstance(job.threads, int):
@@ -55,7 +55,7 @@ def _cores(job: Job, on_gpu: bool, share: int, widest: int) -> int:
         return job.threads
     if workers := _workers(job.plan):
         return min(workers, widest)
-    return share if job.threads == "auto" or (on_gpu and job.plan.spaces.pixels) else 1
+    return share if job.threads == "auto" or job.plan.spaces.pixels else 1
 
 
 def _is_deep(plan: Plan) -> bool:

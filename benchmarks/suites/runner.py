@@ -1,15 +1,14 @@
 """`acbench.run`: a whole suite, and then its report. See docs/suites.md."""
 
 import pkgutil
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import filelock
-
 from acbench.benchmarks.files import path_part
+from acbench.benchmarks.guards import locked, stop_requests
 from acbench.benchmarks.records import RECORD
 from acbench.benchmarks.reporting.folder import check_destination
 from acbench.benchmarks.suites.cluster import Cluster
@@ -22,7 +21,7 @@ from acbench.benchmarks.suites.needs import Needs, divide
 from acbench.benchmarks.suites.schedule import Pool, Schedule
 from acbench.benchmarks.suites.worker import Ending
 from acbench.benchmarks.training.progress import Display
-from acbench.benchmarks.training.run import CHECKPOINT_SECONDS, _stop_requests
+from acbench.benchmarks.training.run import CHECKPOINT_SECONDS
 from acbench.models.backend import chosen_backend
 from acbench.wrappers.errors import AcbenchError, InputError
 
@@ -86,7 +85,8 @@ def run(
             if not quiet:
                 print(listing(every, needs, folder))
             return SuiteResult(folder, folders)
-        with _locked(lock), _stop_requests() as should_stop, Display(quiet) as display:
+        refusal = f"Another process is running this suite in {folder}."
+        with locked(lock, refusal), stop_requests() as should_stop, Display(quiet) as display:
             display.say(heading(every, needs, pool.capacity, folder))
             endings = Schedule(pool, needs, jobs, checkpoint_seconds, display).run(should_stop)
             interrupted = should_stop()
@@ -115,17 +115,6 @@ def _fit(waiting: list[Job], pool: Pool, limit: int | None) -> dict[Job, Needs]:
     for job in waiting:
         pool.check(job)
     return divide(waiting, pool.capacity, limit)
-
-
-@contextmanager
-def _locked(lock: Path) -> Iterator[None]:
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = filelock.FileLock(lock).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"Another process is running this suite in {lock.parent}.") from None
-    with held:
-        yield
 
 
 def _report(folder: Path, quiet: bool) -> "Report":

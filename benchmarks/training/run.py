@@ -1,17 +1,14 @@
 """`acbench.train`: one run in one folder, which no other run may disturb."""
 
 import errno
-import signal
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from acbench.benchmarks import records
 from acbench.benchmarks.files import PARTIAL_PREFIX, path_part
+from acbench.benchmarks.guards import locked, stop_requests
 from acbench.benchmarks.records import RunRecord
 from acbench.benchmarks.training.plan import Plan, check_threads, make_plan
 from acbench.benchmarks.training.progress import Display, Status
@@ -84,7 +81,7 @@ def execute(
         return record
     plan.check_memory()
     chosen_backend()
-    with _locked(folder), _stop_requests() as should_stop:
+    with locked(folder / LOCK, f"Another process is training in {folder}."), stop_requests() as should_stop:
         record = stored_record(plan, folder) or plan.record()
         if record.status == "finished":
             return record
@@ -114,39 +111,6 @@ def mark_failed(record: RunRecord, folder: Path, cause: str) -> None:
     record.status, record.error = "failed", records.without_paths(cause)
     with suppress(OSError):  # the cause may be the disk
         record.write(folder)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"Another process is training in {folder}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _stop_requests() -> Iterator[Callable[[], bool]]:
-    """Turns Ctrl-C and SIGTERM into a request to checkpoint and stop. A second Ctrl-C stops at once."""
-    received: list[int] = []
-
-    def note(number: int, frame: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    handled = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, note) for number in handled}
-    try:
-        yield lambda: bool(received)
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
 
 
 class _OneBar:

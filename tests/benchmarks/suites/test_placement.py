@@ -28,21 +28,22 @@ def asks(capacity, *entries, limit=None):
 
 
 @pytest.mark.parametrize("capacity", [Capacity(1, 1, 0), Capacity(64, 64, 0), Capacity(1000, 8, 0)])
-def test_threads_on_a_cpu_do_not_depend_on_the_machine(capacity):
-    assert asks(capacity, PONG, CARTPOLE) == [(1, False)] * 2
+def test_vector_tasks_and_a_stated_count_do_not_depend_on_the_machine(capacity):
+    assert asks(capacity, PONG | {"threads": 1}, CARTPOLE) == [(1, False)] * 2
 
 
-def test_spare_cores_go_to_auto_threads_and_to_emulators_beside_a_gpu():
+def test_spare_cores_go_to_runs_from_images_and_to_auto_threads():
     three = PONG | {"seeds": 3}
-    assert asks(Capacity(16, 16, 0), three | {"threads": "auto"}) == [(5, False)] * 3
-    assert asks(Capacity(16, 16, 0), three | {"threads": "auto"}, limit=2) == [(8, False)] * 3
+    assert asks(Capacity(16, 16, 0), CARTPOLE | {"seeds": 3, "threads": "auto"}) == [(5, False)] * 3
+    assert asks(Capacity(16, 16, 0), three) == [(5, False)] * 3
+    assert asks(Capacity(16, 16, 0), three, limit=2) == [(8, False)] * 3
     assert asks(Capacity(16, 16, 2), three) == [(8, True)] * 3
-    assert asks(Capacity(16, 16, 2), three | {"gpu": False}) == [(1, False)] * 3
+    assert asks(Capacity(16, 16, 2), three | {"gpu": False}) == [(5, False)] * 3
 
 
 def test_workers_take_cores_and_no_gpu():
     assert asks(Capacity(64, 64, 8), A3C) == [(16, False)]
-    assert asks(Capacity(4, 4, 0), PONG, A3C) == [(4, False), (1, False)]
+    assert asks(Capacity(4, 4, 0), CARTPOLE, A3C) == [(4, False), (1, False)]
 
 
 def test_a_resumed_run_keeps_its_threads(tmp_path):
