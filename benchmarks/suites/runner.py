@@ -96,10 +96,10 @@ def run(
             f"Stopped with {len(unfinished):,} of {len(every):,} runs left. Run the same command to continue."
         )
     report = _report(folder, quiet) if len(unfinished) < len(every) else None
+    if contents.figure and (report or not unfinished):
+        pkgutil.resolve_name(contents.figure)(folder)
     if unfinished:
         raise _failure(unfinished, endings, len(every))
-    if contents.figure:
-        pkgutil.resolve_name(contents.figure)(folder)
     return SuiteResult(folder, folders, report)
 
 
