@@ -221,7 +221,16 @@ _DISCRETE = _TUNED | {
     "schedule": "linear",
     "entropy_weight": 0.0,
 }
-_TUNED_CONTINUOUS = _DISCRETE | {"steps": 1_000_000, "initial_std": 0.6, "normalise_steps": 10**12}
+# With tanh and a clip, the critic stuck at the value of a long episode, and ignored the rare falls.
+_TUNED_CONTINUOUS = _DISCRETE | {
+    "steps": 1_000_000,
+    "activation": "relu",
+    "max_grad_norm": 0,
+    "normalise_advantages": False,
+    "learning_rate": 7e-4,
+    "initial_std": 0.6,
+    "normalise_steps": 10**12,
+}
 _TUNED_PIXELS = {
     **_TUNED,
     **pixel_network("small"),

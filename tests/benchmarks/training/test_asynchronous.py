@@ -18,7 +18,7 @@ from acbench.benchmarks.training.checkpoints import Checkpoints, load
 from acbench.benchmarks.training.learner import make_learner
 from acbench.benchmarks.training.plan import make_plan
 
-SMALL = {"hidden": (8,), "n_steps": 5, "eval_episodes": 1, "final_episodes": 1}
+SMALL = {"hidden": (8,), "envs": 1, "n_steps": 5, "eval_episodes": 1, "final_episodes": 1}
 
 
 def register_fragile(steps):

@@ -12,7 +12,8 @@ from acbench.models.rollout import evaluate
 from acbench.models.shared_weights import flat
 from acbench.wrappers.errors import InputError
 
-SMALL = {"hidden": (8,), "n_steps": 5, "max_grad_norm": 0}
+SMALL = {"hidden": (8,), "envs": 1, "n_steps": 5, "gae_lambda": 1, "normalise_advantages": False}
+RMSPROP = {"optimizer": "rmsprop", "epsilon": 0.1, "initial_mean_square": 0, "schedule": "linear"}
 
 
 class Recall(gymnasium.Env):
@@ -76,7 +77,7 @@ def test_a_workers_gradient_is_t_times_a2cs_with_its_own_entropy_weight():
 
 @pytest.mark.backend
 def test_interleaved_workers_share_rmsprop_the_clock_and_nothing_else():
-    first, second = crew(2, steps=40, learning_rate=0.1, max_grad_norm=2)
+    first, second = crew(2, steps=40, learning_rate=0.1, max_grad_norm=2, **RMSPROP)
     shared, model = first.agent.shared, first.agent.working.model
     start = shared.weights.astype(np.float64)
     (rollout_1, gradient_1), (rollout_2, gradient_2) = roll_out(first), roll_out(second)
@@ -130,8 +131,9 @@ def test_input_statistics_cover_what_every_worker_saw():
 @pytest.mark.parametrize(("recurrent", "score"), [(True, 1), (False, 0.5)])
 def test_only_the_lstm_recalls_a_cue(algorithm, recurrent, score):
     settings = {"steps": 12_000, "envs": 16, "n_steps": 4, "hidden": (16,), "shared": True, "lstm_cells": 16}
-    settings |= {"recurrent": recurrent, "optimizer": "adam", "learning_rate": 0.01, "epsilon": 1e-5}
-    plan = make_plan(algorithm, "Recall-v0", settings=settings)
+    plan = make_plan(
+        algorithm, "Recall-v0", settings=settings | {"recurrent": recurrent, "learning_rate": 0.01}
+    )
     learner = Learner(plan, 1)
     while learner.agent.step < plan.settings.steps:
         learner.advance()
