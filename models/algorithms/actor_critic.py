@@ -44,7 +44,7 @@ class AC(A2C):
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
         a2c = super().presets(spaces)["paper"] | {"order": "joint"}
-        batch = _ONE_STEP | batch_preset(spaces)
+        batch = _ONE_STEP | batch_preset(spaces) | ({} if spaces.continuous or spaces.pixels else _SETTLING)
         return {
             "paper": batch,
             "bootstrap": batch | {"critic_target": "one_step"},
@@ -195,6 +195,8 @@ _ONE_STEP: dict[str, Any] = {
     "critic_learning_rate": 1e-2,
     "activation": "relu",
 }
+# Once a task is solved, the advantages are noise. Standardising them, or a short memory in Adam, blows it up.
+_SETTLING: dict[str, Any] = {"normalise_advantages": False, "decay": 0.999, "learning_rate": 2e-3}
 _ONLINE: dict[str, Any] = {
     "steps": 100_000,
     "envs": 1,
