@@ -1,5 +1,6 @@
 """The figures of the suites `dpg-paper` and `baird`, drawn on the axes on which their claims were made."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -69,11 +70,17 @@ def _looks(methods: tuple[str, ...]) -> dict[str, Look]:
 
 def _draw_methods(panel: Axes, runs: list[Run], looks: dict[str, Look], sign: int = 1) -> None:
     for label, look in looks.items():
-        if own := [run for run in runs if run.record.label == label and run.finished]:
+        if own := [run for run in runs if run.record.label.startswith(label) and run.finished]:
             steps, scores = align([run.curves["evaluation"] for run in own])
             low, middle, high = np.percentile(sign * scores, [25, 50, 75], axis=0)
             panel.plot(steps, middle, **look)
             panel.fill_between(steps, low, high, color=look["color"], alpha=0.17, linewidth=0)
+    failures = Counter(run.record.label for run in runs if run.record.status == "failed")
+    if note := ", ".join(f"{count} {label}" for label, count in failures.items()):
+        panel.text(
+            0.5, 1.02, f"Failed, not drawn: {note}", transform=panel.transAxes, ha="center", fontsize=6
+        )
+        panel.set_title(panel.get_title(), pad=12)
     panel.set_xlim(left=0)
     panel.set_xlabel("Steps")
     panel.xaxis.set_major_formatter(lambda value, _: drawing.tick(value))

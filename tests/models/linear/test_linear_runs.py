@@ -104,7 +104,12 @@ def test_a_diverging_run_says_so(tmp_path, algorithm, env, settings):
         ("linear-ac", MDP, {"scale_score": True}, "continuous"),
         ("linear-ac", MDP, {"critic": "q", "off_policy": True}, "neither"),
         ("linear-ac", LQR, {"critic": "q"}, "discrete"),
-        ("linear-natural-ac", "acbench/PuddleWorld-v0", {"variant": "fisher", "tilings": 20}, "4,002 parameters"),
+        (
+            "linear-natural-ac",
+            "acbench/PuddleWorld-v0",
+            {"variant": "fisher", "tilings": 20},
+            "4,002 parameters",
+        ),
         ("dpg", MDP, {}, "continuous"),
         ("dpg", LQR, {"variant": "opdac", "natural": True}, "compatible"),
         ("dpg", LQR, {"full_correction": True}, "copdac-gq"),
