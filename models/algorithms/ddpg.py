@@ -82,7 +82,7 @@ _TUNED: dict[str, Any] = {
     "learning_starts": 10_000,
     "random_start": True,
 }
-# Ours. With convolutions of its own, the actor can sink into one saturated action.
+# Ours; that paper has no pixel tasks.
 _TUNED_PIXELS: dict[str, Any] = {
     "standardise_images": True,
     "bottleneck": 50,

@@ -183,7 +183,8 @@ _TUNED_PIXELS: dict[str, Any] = {
 }
 # No paper covers vector tasks; this is ours.
 _VECTORS: dict[str, Any] = {
-    "steps": 100_000,
+    "steps": 80_000,
+    "envs": 4,
     "eval_every": 10_000,
     "hidden": (128, 128),
     "activation": "relu",
@@ -196,8 +197,8 @@ _VECTORS: dict[str, Any] = {
     "critic_loss": "squared",
     "batch_size": 128,
     "learning_starts": 1_000,
-    "target_every": 200,
-    "explore_end": 0.05,
+    "target_every": 400,  # each copy adds to the overestimate, so a run should not have many hundreds
+    "explore_end": 0.1,
     "explore_steps": 15_000,
     "explore_eval": 0.0,
 }
