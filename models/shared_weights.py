@@ -98,7 +98,7 @@ class SharedWeights(Stateful):
             for start in range(0, gradient.size, _CHUNK):
                 part = slice(start, start + _CHUNK)
                 step = self._scratch[: gradient[part].size]
-                rule(part, gradient[part], float(learning_rate), scale, step)
+                rule(part, gradient[part], learning_rate, scale, step)
                 weights = self.weights[part]
                 weights -= step
 

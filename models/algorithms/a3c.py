@@ -6,7 +6,7 @@ benchmarks.training.asynchronous runs the workers side by side.
 import copy
 import math
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -43,7 +43,14 @@ class A3C(DeepAgent[A3CSettings]):
 
     name = "a3c"
     Settings = A3CSettings
-    transient = (*DeepAgent.transient, "network", "working", "takes_turns", "_gradient", "_observations")
+    transient: ClassVar[tuple[str, ...]] = (
+        *DeepAgent.transient,
+        "network",
+        "working",
+        "takes_turns",
+        "_gradient",
+        "_observations",
+    )
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
@@ -106,7 +113,7 @@ class A3C(DeepAgent[A3CSettings]):
         if self._gradient:
             (gradient, scale), self._gradient = self._gradient, None
             self.staleness = shared.updates - self._copied_at
-            shared.descend(gradient, self.settings.learning_rate_at(self.progress), scale)
+            shared.descend(gradient, float(self.settings.learning_rate_at(self.progress)), scale)
         self._copied_at: int = shared.updates
         self._inputs_seen = int(shared.inputs_seen[0])
         self._load_working(shared.weights, shared.input_statistics)
@@ -221,13 +228,12 @@ _DISCRETE = _TUNED | {
     "schedule": "linear",
     "entropy_weight": 0.0,
 }
-# With tanh and a clip, the critic stuck at the value of a long episode, and ignored the rare falls.
+# Tanh units and a clip let the critic stick at the value of a long episode, blind to the rare falls.
 _TUNED_CONTINUOUS = _DISCRETE | {
     "steps": 1_000_000,
     "activation": "relu",
     "max_grad_norm": 0,
-    "normalise_advantages": False,
-    "learning_rate": 7e-4,
+    "learning_rate": 3e-4,
     "initial_std": 0.6,
     "normalise_steps": 10**12,
 }
