@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from acbench.models.agent import Agent
 from acbench.models.backend import Device, Model
@@ -23,7 +23,7 @@ DeepSettingsT = TypeVar("DeepSettingsT", bound=DeepSettings)
 
 class DeepAgent(Agent[DeepSettingsT]):
     Settings = DeepSettings
-    transient = ("_policy", "precision")
+    transient: ClassVar[tuple[str, ...]] = ("_policy", "precision")
     precision = "float32"
     """What the network's trunk computes in."""
 

@@ -1,7 +1,7 @@
 """Advantage actor-critic: the synchronous form of A3C (Mnih 2016, algorithm S3)."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class A2C(DeepAgent[A2CSettings]):
 
     name = "a2c"
     Settings = A2CSettings
-    transient = (*DeepAgent.transient, "working", "descent", "_observations")
+    transient: ClassVar[tuple[str, ...]] = (*DeepAgent.transient, "working", "descent", "_observations")
 
     @classmethod
     def presets(cls, spaces: Spaces) -> Presets:
@@ -150,20 +150,23 @@ class A2C(DeepAgent[A2CSettings]):
         return self.network.export()
 
 
-# No paper covers vector tasks; these are ours.
+# No paper covers vector tasks; these are ours. With tanh units or long returns, some CartPole seeds stall.
 _DISCRETE: dict[str, Any] = {
     "steps": 500_000,
-    "envs": 16,
+    "activation": "relu",
+    "envs": 8,
     "n_steps": 16,
-    "gae_lambda": 0.95,
+    "gae_lambda": 0.8,
     "optimizer": "adam",
-    "learning_rate": 2e-3,
+    "learning_rate": 3e-3,
+    "decay": 0.999,
     "schedule": "linear",
     "entropy_weight": 0.0,
     "normalise_advantages": True,
 }
 _CONTINUOUS: dict[str, Any] = _DISCRETE | {
     "steps": 1_000_000,
+    "gae_lambda": 0.9,
     "learning_rate": 1e-3,
     "initial_std": 0.6,
     "normalise_steps": 10**12,
