@@ -127,6 +127,13 @@ class ActorCritic(Stateful):
             features, memory = self._remember(features, memory, last)
         return Output(self._distribution(features[0]), self._value(features[-1])[:, 0], memory, activations)
 
+    def computing_in(self, dtype: str) -> "ActorCritic":
+        """This network, or a twin in another precision whose weights the caller must copy in."""
+        if dtype == self._dtype:
+            return self
+        quick_init = self._settings.model_copy(update={"init": "fan_in"})
+        return ActorCritic(self._spaces, quick_init, np.random.default_rng(0), dtype)
+
     def initial_memory(self, rows: int) -> np.ndarray | None:
         return np.zeros((rows, self.memory_size), np.float32) if self.memory_size else None
 

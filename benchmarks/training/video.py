@@ -1,7 +1,5 @@
 """Filming the first episode of an evaluation, with no display."""
 
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -19,7 +17,7 @@ from acbench.wrappers.errors import AcbenchError, InputError
 from acbench.wrappers.gym import GymBatch, make_one
 from acbench.wrappers.names import FRAME_SKIP, Task
 from acbench.wrappers.options import EnvOptions
-from acbench.wrappers.pixels import OPENGL_ADVICE, REPEATS
+from acbench.wrappers.pixels import OPENGL_ADVICE, REPEATS, prepare_to_render
 
 CODECS = {".mp4": "mp4v", ".webm": "VP80"}  # OpenCV's wheels have no H.264 encoder
 ATARI_FRAMES_PER_SECOND = 60
@@ -43,9 +41,7 @@ def renderable(task: Task, options: EnvOptions) -> Task:
     with make_one(task, options) as env:
         if "rgb_array" not in env.metadata.get("render_modes", ()):
             raise InputError(f"{task.name} cannot be filmed, because it does not render to rgb_array.")
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame looks for a display
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("MUJOCO_GL", "osmesa")
+    prepare_to_render()
     return replace(task, spec=replace(task.spec, kwargs=task.spec.kwargs | {"render_mode": "rgb_array"}))
 
 

@@ -94,11 +94,9 @@ class A2C(DeepAgent[A2CSettings]):
     def __init__(self, spaces: Spaces, settings: A2CSettings, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
         self.precision = resolve_precision(settings.precision, spaces, start())
-        self.network = self.working = ActorCritic(spaces, settings, rng)
+        self.network = ActorCritic(spaces, settings, rng)
+        self.working = self.network.computing_in(self.precision)
         """`working` acts and takes gradients: the network itself, or a copy of it in bfloat16."""
-        if self.precision != "float32":
-            quick_init = settings.model_copy(update={"init": "fan_in"})
-            self.working = ActorCritic(spaces, quick_init, np.random.default_rng(0), self.precision)
         self.optimizer = make_optimizer(self.network.model, settings)
         self.descent = WorkingCopy(
             self.network.model, self.working.model, self.optimizer, settings.max_grad_norm

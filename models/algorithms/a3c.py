@@ -71,11 +71,9 @@ class A3C(DeepAgent[A3CSettings]):
     def __init__(self, spaces: Spaces, settings: A3CSettings, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
         self.precision = resolve_precision(settings.precision, spaces, start())
-        self.network = self.working = ActorCritic(spaces, settings, rng)
+        self.network = ActorCritic(spaces, settings, rng)
+        self.working = self.network.computing_in(self.precision)
         """`working` is the worker's copy of the shared weights: the network itself, or one in bfloat16."""
-        if self.precision != "float32":
-            quick_init = settings.model_copy(update={"init": "fan_in"})
-            self.working = ActorCritic(spaces, quick_init, np.random.default_rng(0), self.precision)
         model = self.network.model
         self.shared = SharedWeights(
             _values(model.trainable_weights), _values(model.non_trainable_weights), settings, settings.workers
