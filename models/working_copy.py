@@ -15,15 +15,18 @@ class WorkingCopy:
         self.refresh()
 
     def minimise(self, loss: Loss, learning_rate: Tensor) -> dict[str, Tensor]:
-        """One step down a loss that `working` computes. Returns the loss's metrics, and `grad_norm`."""
-        grads, metrics = gradients(loss, self._working.trainable_variables)
-        return metrics | {"grad_norm": fused(self._descend, grads, learning_rate)}
+        """One step down a loss that `working` computes. Returns the loss's metrics.
 
-    def _descend(self, grads: list[Tensor], learning_rate: Tensor) -> Tensor:
+        They include `grad_norm` only where clipping needs it anyway, since it takes a pass over the gradient.
+        """
+        grads, metrics = gradients(loss, self._working.trainable_variables)
+        return metrics | fused(self._descend, grads, learning_rate)
+
+    def _descend(self, grads: list[Tensor], learning_rate: Tensor) -> dict[str, Tensor]:
         self._optimizer.learning_rate = learning_rate
         norm = descend(self._optimizer, grads, self._master.trainable_variables, self._clip)
         self.refresh()
-        return norm
+        return {"grad_norm": norm} if self._clip else {}
 
     def refresh(self) -> None:
         if self._working is not self._master:

@@ -21,7 +21,8 @@ class Case(NamedTuple):
 
 # The peers have neither batch norm nor L2, and join the action at the first layer.
 _DDPG_AS_PEERS = {"batch_norm": False, "critic_l2": 0, "action_layer": 1, "learning_starts": 100}
-_DQN_SOON = {"learning_starts": 500, "replay_size": 50_000}
+# As in most of a run: learning has started, and exploration has come down.
+_DQN_SOON = {"learning_starts": 200, "replay_size": 50_000, "explore_start": 0.1, "explore_end": 0.1}
 
 CASES = {
     "a2c-pong": Case("a2c", "pong", {}, (SB3,)),

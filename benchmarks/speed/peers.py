@@ -151,7 +151,12 @@ def _ddpg(plan: Plan) -> dict[str, Any]:
 
 def _dqn(plan: Plan) -> dict[str, Any]:
     s: Any = plan.settings
-    return _off_policy(plan) | {"train_freq": s.update_every, "target_update_interval": s.target_every}
+    return _off_policy(plan) | {
+        "train_freq": s.update_every,
+        "target_update_interval": s.target_every,
+        "exploration_initial_eps": s.explore_start,
+        "exploration_final_eps": s.explore_end,
+    }
 
 
 def _dense_layers(plan: Plan) -> dict[str, Any]:

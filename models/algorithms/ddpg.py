@@ -148,22 +148,30 @@ class DDPG(DeepAgent[DDPGSettings]):
         )
         self.actions = np.zeros((settings.envs, spaces.action_size), np.float32)
         self.forward = compiled(lambda observations: self.actor(observations), convolutional=spaces.pixels)
-        self.update = compiled(self._update, convolutional=spaces.pixels)
+        self.update_and_act = compiled(
+            lambda batch, s: (self._update(batch), self.actor(s)), convolutional=spaces.pixels
+        )
+        self.foreseen: list[np.ndarray] = []
+        """Observations and mu of them, from the latest update. Until a row resets, `act` needs no call."""
 
     def act(self, observations: np.ndarray) -> np.ndarray:
         if self.settings.random_start and self.step < self.settings.learning_starts:
             self.actions = self.rng.uniform(-1, 1, self.actions.shape).astype(np.float32)
         else:
-            self.actions = (np.asarray(self.forward(observations)) + self.noise.sample(self.rng)).clip(-1, 1)
+            known = self.foreseen and np.array_equal(observations, self.foreseen[0])
+            mu = self.foreseen[1] if known else np.asarray(self.forward(observations))
+            self.actions = (mu + self.noise.sample(self.rng)).clip(-1, 1)
         return self.spaces.to_env(self.actions)
 
     def observe(self, transition: Transition) -> Metrics | None:
         self.replay.add(transition, self.actions)
         self.noise.reset(transition.last)
-        metrics = None
-        if self.step >= self.settings.learning_starts:
-            for _ in range(self.settings.updates_per_step):
-                metrics = self.update(self.replay.sample(self.settings.batch_size, self.rng))
+        if self.step < self.settings.learning_starts:
+            return None
+        for _ in range(self.settings.updates_per_step):
+            batch = self.replay.sample(self.settings.batch_size, self.rng)
+            metrics, mu = self.update_and_act(batch, transition.next_observation)
+        self.foreseen = [transition.next_observation, np.asarray(mu)]
         return metrics
 
     def _update(self, batch: Sample) -> Metrics:
@@ -181,12 +189,12 @@ class DDPG(DeepAgent[DDPGSettings]):
             q = ops.mean(self.critic([s, self.actor(s, training=True)], training=False))
             return -q, q
 
-        error, critic_norm = minimise(critic_loss, self.critic, self.critic_optimizer)
-        q, actor_norm = minimise(actor_loss, self.actor_alone, self.actor_optimizer)
+        error, _ = minimise(critic_loss, self.critic, self.critic_optimizer)
+        q, _ = minimise(actor_loss, self.actor_alone, self.actor_optimizer)
         if settings.target_networks:
             soft_update(self.target_critic, self.critic, settings.tau)
             soft_update(self.target_actor, self.actor, settings.tau)
-        return {"critic_loss": error, "q": q, "critic_grad_norm": critic_norm, "actor_grad_norm": actor_norm}
+        return {"critic_loss": error, "q": q}
 
     def export(self) -> Model:
         observations = observation_input(self.spaces)

@@ -12,7 +12,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 def start(threads: int) -> tuple[str | None, int, bool]:
     with suppress(RuntimeError):  # the user's program has started TensorFlow, and its choices stand
         tf.config.threading.set_intra_op_parallelism_threads(threads)
-        tf.config.threading.set_inter_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))  # a graph has two branches
     gpus = tf.config.get_visible_devices("GPU")
     gpu = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else None
     fast_bfloat16 = not gpus and bool(__cpu_features__.get("AVX512BF16"))

@@ -88,14 +88,16 @@ def update():
     actions, rewards = rng.uniform(-1, 1, (ROWS, 2)).astype(np.float32), rng.standard_normal(ROWS, np.float32)
     batch = Sample(s, actions, rewards, s_next, np.arange(ROWS) < 2)
     before = {name: layers_of(getattr(agent, name)) for name in NETWORKS}
-    metrics = {name: float(value) for name, value in agent.update(batch).items()}
+    metrics = {name: float(value) for name, value in agent.update_and_act(batch, s)[0].items()}
     after = {name: layers_of(getattr(agent, name)) for name in NETWORKS}
     return SimpleNamespace(agent=agent, batch=batch, before=before, after=after, metrics=metrics)
 
 
 def assert_adam_followed(gradient, update, name, rate):
     """Adam's first step is the rate times the gradient's sign."""
-    assert update.metrics[f"{name}_grad_norm"] == pytest.approx(np.linalg.norm(gradient), rel=1e-4)
+    variables = getattr(update.agent, f"{name}_optimizer").variables
+    momentum = np.concatenate([np.ravel(v.value) for v in variables if v.name.endswith("momentum")])
+    assert np.linalg.norm(momentum) / (1 - 0.9) == pytest.approx(np.linalg.norm(gradient), rel=1e-4)
     step, clear = (
         flat(trainable(update.after[name])) - flat(trainable(update.before[name])),
         abs(gradient) > 1e-4,
