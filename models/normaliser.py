@@ -12,7 +12,7 @@ _VECTOR_CLIP = 10.0
 
 
 class Normaliser:
-    """Subtracts a mean and divides by a deviation, for each input element. Both are weights of the network."""
+    """Subtracts a mean and divides by a deviation, for each input element. The network holds both."""
 
     def __init__(self, pixels: bool, dtype: str) -> None:
         self._pixels = pixels

@@ -52,7 +52,7 @@ class Spaces:
     def of(cls, name: str, observations: Space, actions: Space) -> "Spaces":
         if not isinstance(observations, Box | Discrete):
             raise InputError(
-                f"{name} has {type(observations).__name__} observations; only Box and Discrete are supported. "
+                f"{name} has {type(observations).__name__} observations; only Box and Discrete work. "
                 "Register a version of it wrapped in gymnasium.wrappers.FlattenObservation."
             )
         if not isinstance(actions, Box | Discrete):
