@@ -5,12 +5,17 @@ Variables are updated in place, so two must never share memory: outside a compil
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
 import keras
 import numpy as np
+from keras.src.utils import module_utils
+
+# Or Keras imports an installed TensorFlow just to check types, which takes seconds and a share of the GPU.
+module_utils.tensorflow._available = "tensorflow" in sys.modules
 
 _open_scopes: list["_Scope"] = []
 _compiler_options: dict[str, bool] = {}

@@ -16,4 +16,13 @@ def value(agent, observations):
     return agent.working(observations).value
 
 
-CASES = [Case("a3c", "discrete", SETTINGS, value), Case("a3c", "continuous", SETTINGS, value)]
+# The Gaussian and optimiser of `tuned`. At a rate this high, the paper's stall on half of the seeds.
+GAUSSIAN = {
+    "gaussian_std": "parameter",
+    "initial_std": 0.6,
+    "optimizer": "adam",
+    "epsilon": 1e-5,
+    "max_grad_norm": 2,
+}
+
+CASES = [Case("a3c", "discrete", SETTINGS, value), Case("a3c", "continuous", SETTINGS | GAUSSIAN, value)]
