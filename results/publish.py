@@ -39,8 +39,14 @@ def rebuild(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        name, source = sys.argv[1:]
-        add(name, Path(source))
-    for folder in [RESULTS / sys.argv[1]] if sys.argv[1:] else published():
-        rebuild(folder)
+    match sys.argv[1:]:
+        case []:
+            for folder in published():
+                rebuild(folder)
+        case [name, source] if any(Path(source).rglob(records.RECORD)):
+            add(name, Path(source))
+            rebuild(RESULTS / name)
+        case [_, source]:
+            sys.exit(f"There are no runs under {source}.")
+        case _:
+            sys.exit(__doc__)

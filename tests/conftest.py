@@ -7,7 +7,11 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # befo
 import hypothesis
 import pytest
 
+from acbench import InputError
 from acbench.models import backend
+from acbench.wrappers.make import outline
+from acbench.wrappers.names import find_task
+from acbench.wrappers.options import EnvOptions
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
@@ -19,6 +23,17 @@ def one_framework_thread():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "available_cores", lambda: 1)
         yield
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    """Skips the test where MuJoCo cannot draw."""
+    try:
+        outline(find_task("InvertedPendulum-v5"), EnvOptions(pixels=True))
+    except InputError as error:
+        if "could not start OpenGL" not in str(error):
+            raise
+        pytest.skip("needs OpenGL")
 
 
 def pytest_runtest_setup(item):

@@ -93,11 +93,7 @@ def test_frames_and_rewards_are_gymnasiums_own_even_after_another_copy_closes(na
 
 
 @pytest.fixture
-def cheetah():
-    try:
-        outline(find_task("HalfCheetah-v5"), PIXELS)
-    except InputError:
-        pytest.skip("needs OpenGL")
+def cheetah(opengl):
     return "HalfCheetah-v5"
 
 

@@ -186,16 +186,13 @@ def test_a_suite_that_cannot_be_read_is_refused(bench):
 
 
 @pytest.mark.parametrize("name", library.built_in_suites())
-def test_every_built_in_suite_is_described_and_expands(tmp_path, name):
+def test_every_built_in_suite_is_described_and_expands(request, tmp_path, name):
     path = library.find_suite(name.upper())
     assert library.description(path)
     suite = read_suite(path)
-    try:
-        assert expand(suite, tmp_path) or suite.figure
-    except InputError as error:
-        if "could not start OpenGL" not in str(error):
-            raise
-        pytest.skip("needs OpenGL")
+    if "pixels = true" in path.read_text():
+        request.getfixturevalue("opengl")
+    assert expand(suite, tmp_path) or suite.figure
 
 
 def test_the_atari_suites_have_the_games_that_reports_expect(tmp_path):

@@ -56,9 +56,8 @@ def actor(layers, s, states=NO_STATES):
 
 
 def critic(layers, s, a, states):
-    return dense(dense(np.hstack([first_hidden(layers, s, states)[0], a]), layers[3]).clip(0), layers[4])[
-        :, 0
-    ]
+    joined = np.hstack([first_hidden(layers, s, states)[0], a])
+    return dense(dense(joined, layers[3]).clip(0), layers[4])[:, 0]
 
 
 def trainable(layers):
