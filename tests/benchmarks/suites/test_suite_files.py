@@ -190,7 +190,7 @@ def test_every_built_in_suite_is_described_and_expands(request, tmp_path, name):
     path = library.find_suite(name.upper())
     assert library.description(path)
     suite = read_suite(path)
-    if "pixels = true" in path.read_text():
+    if any(entry.set.get("pixels") for entry in suite.runs):
         request.getfixturevalue("opengl")
     assert expand(suite, tmp_path) or suite.figure
 
