@@ -162,8 +162,7 @@ class Trainer:
         finite_values(self._metrics, step)  # on a large budget, logged metrics are far apart
         self._logs.flush()
         score = fmean(self._recent) if self._recent and self._agent.measure == "return" else self._score
-        speed = self._clock.speed(step, since_resuming=True)  # the run may have moved to another machine
-        self._watcher.show(Status(step, self._settings.steps, score, speed))
+        self._watcher.show(Status(step, self._settings.steps, score, self._clock.present_speed(step)))
 
     def _checkpoint(self) -> None:
         step = self._agent.step
