@@ -1,6 +1,7 @@
 """The seam on TensorFlow: `tf.function` and `GradientTape`, with variables updated in place."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
@@ -37,7 +38,8 @@ def trace(
         structures.append(structure)
         return [tf.convert_to_tensor(result) for result in results]
 
-    xla = not convolutional or bool(tf.config.get_visible_devices("GPU"))
+    gpu = bool(tf.config.get_visible_devices("GPU"))
+    xla = gpu or not convolutional
     specs = [tf.TensorSpec(example.shape, example.dtype) for example in examples]
     concrete = tf.function(flat, jit_compile=xla, autograph=False).get_concrete_function(*specs)
     structure, captured, runtime = structures[-1], concrete.captured_inputs, context.context()
@@ -46,15 +48,24 @@ def trace(
         options["executor_type"] = "SINGLE_THREADED_EXECUTOR"
     attributes = tuple(item for pair in options.items() for item in pair)
 
+    def launch_and_compile(*arguments: Any) -> Any:
+        """Compiling leaves a thread's heap in thousands of pieces, which slows its every later malloc."""
+        nonlocal launch
+        launch = execute.execute
+        if gpu or runtime.executor.is_async():  # another thread would lack this one's device or queue
+            return launch(*arguments)
+        with ThreadPoolExecutor(1) as compiler:
+            return compiler.submit(launch, *arguments).result()
+
+    launch = launch_and_compile
+
     # `concrete(...)` and `tf.constant` check what is known already, which takes longer than a small network.
     def call(leaves: list[Any]) -> Any:
         tensors = [leaf if isinstance(leaf, tf.Tensor) else EagerTensor(leaf, _HOST) for leaf in leaves]
         if not runtime.executing_eagerly():  # inside another compiled function
             return structure.unflatten(concrete(*tensors))
         name, results = concrete.inference_fn.name, structure.num_leaves
-        return structure.unflatten(
-            execute.execute(name, results, tensors + captured, attributes, runtime) or ()
-        )
+        return structure.unflatten(launch(name, results, tensors + captured, attributes, runtime) or ())
 
     return call
 

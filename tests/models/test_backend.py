@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
 
 import numpy as np
@@ -43,6 +44,24 @@ def test_each_shape_has_its_own_trace():
     total = compiled(ops.sum)
     assert [float(total(np.ones(size, np.float32))) for size in (2, 3, 2)] == [2, 3, 2]
     assert len(total.traces) == 2
+
+
+def test_tensorflow_compiles_on_another_thread_and_then_runs_on_this_one(monkeypatch):
+    device = backend.start()
+    if device.backend != "tensorflow" or device.gpu:
+        pytest.skip("only TensorFlow on a CPU does")
+    executor, here = backend._implementation().execute, []
+    launch = executor.execute
+
+    def spy(name, *arguments, **options):
+        if "flat" in str(name):
+            here.append(threading.current_thread() is threading.main_thread())
+        return launch(name, *arguments, **options)
+
+    monkeypatch.setattr(executor, "execute", spy)
+    double = compiled(lambda x: 2 * x)
+    assert [float(double(ONE)) for _ in range(3)] == [2, 2, 2]
+    assert here == [False, True, True]
 
 
 @pytest.mark.backend
