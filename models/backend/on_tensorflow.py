@@ -47,6 +47,7 @@ def trace(
     if not xla and _suits_calling_thread(concrete.graph):
         options["executor_type"] = "SINGLE_THREADED_EXECUTOR"
     attributes = tuple(item for pair in options.items() for item in pair)
+    launch: Callable[..., Any]
 
     def launch_and_compile(*arguments: Any) -> Any:
         """Compiling leaves a thread's heap in thousands of pieces, which slows its every later malloc."""
