@@ -13,7 +13,7 @@ class Clock:
     def __init__(self) -> None:
         self._origin = time.monotonic()
         self._timed_steps, self._timed_seconds = 0, 0.0
-        self._readings = deque([(0, 0.0)])  # of those two, back to the start of the present
+        self._readings = deque([(0, 0.0)])  # of those two, a second or more apart
         self._lap: tuple[int, float] | None = None
 
     @property
@@ -36,9 +36,10 @@ class Clock:
     def present_speed(self, step: int) -> float:
         """Over the last minute in this process: a machine's load changes, and a run may move to another."""
         self.speed(step)
-        self._readings.append((self._timed_steps, self._timed_seconds))
-        while self._timed_seconds - self._readings[1][1] >= _PRESENT_SECONDS:
-            self._readings.popleft()
+        if self._timed_seconds >= self._readings[-1][1] + 1:
+            self._readings.append((self._timed_steps, self._timed_seconds))
+            while self._timed_seconds - self._readings[1][1] >= _PRESENT_SECONDS:
+                self._readings.popleft()
         return self._speed_since(*self._readings[0])
 
     def _speed_since(self, steps: int, seconds: float) -> float:
