@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from acbench.models.backend import Tensor, keras, ops
+from acbench.models.backend import Tensor, keras, ops, start
 from acbench.wrappers.spaces import Spaces
 
 Init = Literal["orthogonal", "fan_in"]
@@ -49,8 +49,10 @@ class LayerMaker:
 
     def conv(self, planes: int, filters: int, kernel: int, stride: int) -> Any:
         initializers = self._initializers(planes * kernel**2, math.sqrt(2), None)
+        # Other CPU kernels add up gradients in bfloat16, which loses most of a large batch, and are slower.
+        dtype = self.dtype if start().gpu or start().fast_bfloat16 else "float32"
         return keras.layers.Conv2D(
-            filters, kernel, stride, data_format="channels_last", dtype=self.dtype, **initializers
+            filters, kernel, stride, data_format="channels_last", dtype=dtype, **initializers
         )
 
     def lstm(self, inputs: int, cells: int) -> Any:

@@ -10,6 +10,7 @@ import tensorflow as tf
 from numpy._core._multiarray_umath import __cpu_features__
 from tensorflow.python.eager import context, execute, executor
 from tensorflow.python.framework.ops import EagerTensor
+from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 _HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
 
@@ -20,7 +21,8 @@ def start(threads: int) -> tuple[str | None, int, bool]:
         tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))  # a graph has two branches
     gpus = tf.config.get_visible_devices("GPU")
     gpu = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else None
-    fast_bfloat16 = not gpus and bool(__cpu_features__.get("AVX512BF16"))
+    # Many users turn oneDNN off, because TensorFlow's banner tells them how.
+    fast_bfloat16 = not gpus and IsMklEnabled() and bool(__cpu_features__.get("AVX512BF16"))
     return gpu, tf.config.threading.get_intra_op_parallelism_threads() or threads, fast_bfloat16
 
 
@@ -105,4 +107,12 @@ def gradients(loss: Callable[[], tuple[Any, Any]], variables: list[Any]) -> tupl
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(watched)
         value, passed_on = loss()
-    return tape.gradient(value, watched, unconnected_gradients="zero"), passed_on
+    found = tape.gradient(value, watched, unconnected_gradients="zero")
+    return [_summed_in_float32(each) if each.dtype == tf.bfloat16 else each for each in found], passed_on
+
+
+def _summed_in_float32(gradient: tf.Tensor) -> tf.Tensor:
+    """TensorFlow adds up the gradient of a dense layer's bias in bfloat16, where 256 + 1 is 256."""
+    if gradient.op.type != "BiasAddGrad" or gradient.op.inputs[0].shape.rank != 2:
+        return gradient  # oneDNN's convolutions sum their own in float32
+    return tf.cast(tf.reduce_sum(tf.cast(gradient.op.inputs[0], tf.float32), axis=0), gradient.dtype)

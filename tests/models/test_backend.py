@@ -13,6 +13,7 @@ import pytest
 from acbench.models import backend
 from acbench.models.backend import compiled, gradients, keras, ops
 from acbench.models.backend.parcels import Parcel
+from acbench.models.layers import LayerMaker
 from acbench.models.returns import discounted_sums
 from acbench.wrappers.errors import InputError
 
@@ -102,6 +103,39 @@ def test_gradients_nest_and_are_zero_for_unused_variables():
         return gradients(lambda: (gradients(lambda: (x * w**3, None), [w])[0][0], None), [w, unused])[0]
 
     assert [float(gradient) for gradient in compiled(second_derivative)(ONE)] == pytest.approx([12, 0])
+
+
+@pytest.mark.backend
+@pytest.mark.parametrize("shape", [(4096, 16), (16, 18, 18, 16)], ids=["dense", "convolution"])
+def test_a_bias_in_bfloat16_sums_its_gradient_over_a_large_batch(shape):
+    """Added up in bfloat16, ones stop at 256."""
+    make = LayerMaker(np.random.default_rng(0), "fan_in", "bfloat16")
+    layer = make.dense(16, 16) if len(shape) == 2 else make.conv(16, 16, 3, 1)
+    layer.build(shape)
+
+    def of_weights(x):
+        found, _ = gradients(lambda: (ops.sum(ops.cast(layer(x), "float32")), None), layer.weights)
+        return [ops.cast(gradient, "float32") for gradient in found]
+
+    # As in training, the kernel's is taken too: only then does oneDNN take over a convolution's bias.
+    _, of_bias = compiled(of_weights, convolutional=True)(np.ones(shape, np.float32))
+    np.testing.assert_array_equal(of_bias, 4096)
+
+
+IS_BFLOAT16_FAST = """
+from numpy._core._multiarray_umath import __cpu_features__
+from acbench.models import backend
+
+__cpu_features__["AVX512BF16"] = True
+print(backend.start().fast_bfloat16)
+"""
+
+
+@pytest.mark.parametrize(("onednn", "fast"), [("1", "True"), ("0", "False")])
+def test_bfloat16_counts_as_fast_only_with_onednn(onednn, fast):
+    switches = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": onednn, "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", IS_BFLOAT16_FAST]
+    assert subprocess.check_output(command, env=os.environ | switches, text=True).strip() == fast
 
 
 @pytest.mark.backend

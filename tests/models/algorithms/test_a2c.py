@@ -1,8 +1,7 @@
 """A2C's update. With plain SGD at a rate of 1, the change in the weights is minus the gradient."""
 
-from functools import cache
-
 import numpy as np
+import optree
 import pytest
 from gymnasium.spaces import Box, Discrete
 from scipy.special import softmax
@@ -113,26 +112,49 @@ def test_layer_norm_gives_each_hidden_vector_a_mean_of_0_and_a_length_of_8_befor
     np.testing.assert_allclose(features, np.maximum(expected, 0), atol=2e-3)
 
 
-@cache
-def image_gradient(precision, reuse, layer_norm):
+def image_agent(precision, layer_norm):
     network = pixel_network("small") | {"hidden": (32,), "layer_norm": layer_norm}
-    agent = make_agent(IMAGES, **network, shared=True, precision=precision)
-    agent.collector = Collector(agent.working, IMAGES, ENVS, STEPS, keep_activations=reuse)
-    return gradient_of(agent)
+    return make_agent(IMAGES, **network, shared=True, precision=precision)
+
+
+def assert_within(share, actual, expected):
+    for ours, theirs in zip(actual, expected, strict=True):
+        assert np.linalg.norm(ours - theirs) < share * np.linalg.norm(theirs)
 
 
 @pytest.mark.backend
-@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.1)])
 @pytest.mark.parametrize("layer_norm", [False, True])
-def test_reused_activations_give_the_gradient_of_a_plain_float32_pass(precision, tolerance, layer_norm):
-    """bfloat16 keeps 8 bits, and a rounding that flips a ReLU changes a whole term."""
-    (gradient, actions), (plain, same_actions) = (
-        image_gradient(precision, True, layer_norm),
-        image_gradient("float32", False, layer_norm),
-    )
+def test_reused_activations_give_the_gradient_of_a_plain_pass(layer_norm):
+    reusing, plain = image_agent("float32", layer_norm), image_agent("float32", layer_norm)
+    plain.collector = Collector(plain.working, IMAGES, ENVS, STEPS, keep_activations=False)
+    (gradient, actions), (expected, same_actions) = gradient_of(reusing), gradient_of(plain)
     np.testing.assert_equal(actions, same_actions)
-    for actual, expected in zip(gradient, plain, strict=True):
-        assert np.linalg.norm(actual - expected) < tolerance * np.linalg.norm(expected)
+    assert_within(1e-4, gradient, expected)
+
+
+@pytest.mark.backend
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_bfloat16_agrees_with_float32_forwards_and_backwards(layer_norm):
+    """Both go back from the same activations, since which ReLUs a rounding flips depends on the CPU."""
+    rough, exact = image_agent("bfloat16", layer_norm), image_agent("float32", layer_norm)
+    seen = []
+
+    def widened(activations):
+        return optree.tree_map(lambda x: np.asarray(x).astype(np.float32), activations)
+
+    def learn_roughly(rollout, learn=rough.learn):
+        seen.append(widened(rollout.activations))
+        return learn(rollout)
+
+    def learn_exactly(rollout, learn=exact.learn):
+        seen.append(widened(rollout.activations))
+        return learn(rollout._replace(activations=seen[0]))
+
+    rough.learn, exact.learn = learn_roughly, learn_exactly
+    (gradient, actions), (expected, same_actions) = gradient_of(rough), gradient_of(exact)
+    np.testing.assert_equal(actions, same_actions)
+    assert_within(0.02, *map(optree.tree_leaves, seen))
+    assert_within(0.04, gradient, expected)
 
 
 @pytest.mark.backend
