@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
@@ -29,15 +30,19 @@ _MOST_SUBPROCESSES = 16  # each loads torch, so 256 of them would not fit in mem
 
 
 def time_peer(peer: str, plan: Plan, seconds: float, choice: list[Any] | None) -> dict[str, Any]:
-    """`choice` is a vector class and a thread count. Without one, short trials find the fastest."""
+    """`choice` is a vector class, a thread count and a device. Without one, short trials find the fastest."""
     envs: dict[str, VecEnv] = {}  # 256 emulators take a minute to make, so trials share them
 
-    def time(seconds: float, vector: str, threads: int) -> float:
+    def time(seconds: float, vector: str, threads: int, device: str) -> float:
         if vector not in envs:
             _close(envs)
             envs[vector] = _make_envs(plan, vector)
-        return _time(peer, plan, seconds, envs[vector], threads)
+        torch.set_num_threads(threads)
+        with nullcontext() if peer == SB3 else _jax_on(device):
+            return _time(peer, plan, seconds, envs[vector], device)
 
+    # As XLA does for acbench on a GPU: choose the fastest convolutions, and multiply in TF32.
+    torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
     if choice is None:
         trials = {option: time(seconds / 4, *option) for option in _options(peer, plan)}
         choice = list(max(trials, key=trials.__getitem__))
@@ -46,7 +51,7 @@ def time_peer(peer: str, plan: Plan, seconds: float, choice: list[Any] | None) -
     package = SB3 if peer == SB3 else "sbx-rl"
     return {
         "steps_per_second": steps_per_second,
-        "setup": f"{version(package)}, {choice[0]}"
+        "setup": f"{version(package)}, {choice[2]}, {choice[0]}"
         + (f", {choice[1]} torch thread(s)" if peer == SB3 else ""),
         "choice": choice,
     }
@@ -57,22 +62,34 @@ def _close(envs: dict[str, VecEnv]) -> None:
         envs.popitem()[1].close()
 
 
-def _options(peer: str, plan: Plan) -> list[tuple[str, int]]:
+def _options(peer: str, plan: Plan) -> list[tuple[str, int, str]]:
     cores = available_cores()
     vectors = ["DummyVecEnv"]
     vectors += ["SubprocVecEnv"] if 1 < plan.settings.envs <= _MOST_SUBPROCESSES else []
     vectors += ["AtariVectorEnv"] if plan.task.is_atari else []
     threads = sorted({min(4**power, cores) for power in range(4)} | {cores}) if peer == SB3 else [cores]
-    return list(itertools.product(vectors, threads))
+    return list(itertools.product(vectors, threads, _devices(peer, plan)))
 
 
-def _time(peer: str, plan: Plan, seconds: float, envs: VecEnv, threads: int) -> float:
-    torch.set_num_threads(threads)
+def _devices(peer: str, plan: Plan) -> list[str]:
+    """A small dense network can be faster on the CPU than on a GPU."""
+    has_gpu = torch.cuda.is_available() if peer == SB3 else import_module("jax").default_backend() == "gpu"
+    if not has_gpu:
+        return ["cpu"]
+    return ["cuda"] if plan.spaces.pixels else ["cuda", "cpu"]
+
+
+def _jax_on(device: str) -> AbstractContextManager[None]:
+    jax = import_module("jax")
+    return jax.default_device(jax.devices(device)[0])
+
+
+def _time(peer: str, plan: Plan, seconds: float, envs: VecEnv, device: str) -> float:
     stopwatch = Stopwatch(seconds)
     library = import_module("stable_baselines3" if peer == SB3 else "sbx")
     name = plan.agent_class.name
     policy = "CnnPolicy" if plan.spaces.pixels else "MlpPolicy"
-    model = getattr(library, name.upper())(policy, envs, seed=0, **_ARGUMENTS[name](plan))
+    model = getattr(library, name.upper())(policy, envs, seed=0, device=device, **_ARGUMENTS[name](plan))
     model.set_logger(Logger(None, []))  # its own would leave a folder behind
     model.learn(
         plan.settings.steps, callback=_Timing(stopwatch, getattr(plan.settings, "learning_starts", 0))
