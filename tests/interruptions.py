@@ -20,7 +20,14 @@ from acbench.benchmarks.training.clock import Clock
 from acbench.benchmarks.training.learner import Learner
 from acbench.wrappers.atari import AtariBatch
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "OMP_NUM_THREADS": "1"}
+
+def importing_from(*folders):
+    """This environment, with the folders ahead of any PYTHONPATH, which may be where acbench is."""
+    entries = [*map(str, folders), os.environ.get("PYTHONPATH")]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, entries))}
+
+
+ENVIRONMENT = importing_from(Path(__file__).parent) | {"OMP_NUM_THREADS": "1"}
 
 
 @contextmanager

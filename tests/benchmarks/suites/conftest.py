@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import time
@@ -7,6 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from interruptions import importing_from
 
 from acbench.benchmarks.records import RunRecord
 from acbench.benchmarks.suites import runner
@@ -22,7 +22,7 @@ class Bench:
         self.file, self.out, self.notes_folder = folder / "suite.toml", folder / "out", folder / "notes"
         self.hold, self.log = self.notes_folder / "hold", folder / "runner.log"
         self.notes_folder.mkdir()
-        self.environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (HERE, HERE.parents[1])))}
+        self.environment = importing_from(HERE, HERE.parents[1])
         self.started = []
 
     def write(self, top="", entry="", settings=""):
