@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -15,15 +15,13 @@ Metrics = Mapping[str, Any]
 
 Presets = dict[str, dict[str, Any]]
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
-
 
 class Policy(Protocol):
     def __call__(self, observations: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A batch of actions in the environment's units. `starts` marks rows that should forget the past."""
 
 
-class Agent(Stateful, ABC, Generic[SettingsT]):
+class Agent[SettingsT: Settings](Stateful, ABC):
     """Acts on a batch of environments and learns from what follows. The docstring's first line is listed."""
 
     name: ClassVar[str]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal
 
 from acbench.models.agent import Agent
 from acbench.models.backend import Device, Model
@@ -18,10 +18,7 @@ class DeepSettings(Settings):
     """On a GPU, use only kernels that repeat bit for bit. A CPU always does."""
 
 
-DeepSettingsT = TypeVar("DeepSettingsT", bound=DeepSettings)
-
-
-class DeepAgent(Agent[DeepSettingsT]):
+class DeepAgent[SettingsT: DeepSettings](Agent[SettingsT]):
     Settings = DeepSettings
     transient: ClassVar[tuple[str, ...]] = ("_policy", "precision")
     precision = "float32"
@@ -32,7 +29,7 @@ class DeepAgent(Agent[DeepSettingsT]):
         """What becomes `policy.keras`, sharing the agent's weights. See models.policy for its form."""
 
     @classmethod
-    def policy_from(cls, model: Model, spaces: Spaces, settings: DeepSettingsT) -> NetworkPolicy:
+    def policy_from(cls, model: Model, spaces: Spaces, settings: SettingsT) -> NetworkPolicy:
         return NetworkPolicy(model, spaces, settings.eval_greedy)
 
     def policy(self) -> NetworkPolicy:

@@ -1,15 +1,13 @@
 """Collecting whole episodes, each played from start to end by one policy."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import optree
 
 from acbench.models.state import Stateful
 from acbench.wrappers.spaces import Transition
-
-Columns = TypeVar("Columns", bound=tuple)
 
 
 class Trajectory(NamedTuple):
@@ -67,7 +65,7 @@ class EpisodeCollector(Stateful):
         return {"_ages": self._ages}
 
 
-def chunks(columns: Columns, size: int) -> Iterator[Columns]:
+def chunks[Columns: tuple](columns: Columns, size: int) -> Iterator[Columns]:
     """The arrays in pieces of `size` rows. The last is padded with zeros, so that shapes never vary."""
 
     def piece(column: np.ndarray, start: int) -> np.ndarray:

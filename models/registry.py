@@ -3,17 +3,14 @@
 import pkgutil
 from functools import cache
 from importlib import import_module
-from typing import TypeVar
 
 from acbench.models.agent import Agent
 from acbench.wrappers.errors import InputError, choose
 
-AgentClassT = TypeVar("AgentClassT", bound=type[Agent])
-
 _registered: dict[str, type[Agent]] = {}
 
 
-def register(agent_class: AgentClassT) -> AgentClassT:
+def register[AgentClassT: type[Agent]](agent_class: AgentClassT) -> AgentClassT:
     """A class decorator that makes an algorithm available under its `name`."""
     if not agent_class.__module__.startswith("acbench."):
         taken = algorithms().get(agent_class.name)

@@ -6,14 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 from acbench.benchmarks.records import LATER_SETTINGS, REVISED_PRESETS, RunRecord
 from acbench.benchmarks.reporting.runs import Run
 from acbench.benchmarks.reporting.wording import count, literal
-
-ItemT = TypeVar("ItemT")
-KeyT = TypeVar("KeyT", bound=Hashable)
 
 # When several settings differ between two rows, these explain the difference best.
 _TELLING_FIRST = ("algorithm", "measure", "protocol", "steps", "imported_from", "preset")
@@ -60,7 +57,9 @@ class Row:
         return self.record.measure == "error"
 
 
-def group(items: Iterable[ItemT], key: Callable[[ItemT], KeyT]) -> dict[KeyT, list[ItemT]]:
+def group[ItemT, KeyT: Hashable](
+    items: Iterable[ItemT], key: Callable[[ItemT], KeyT]
+) -> dict[KeyT, list[ItemT]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -130,7 +130,8 @@ class Reinforce(DeepAgent[ReinforceSettings]):
         each = [self._steps(episode, len(episodes)) for episode in episodes]
         steps = Steps(*map(np.concatenate, zip(*each, strict=True)))
         parts = [self.gradient(chunk, np.float32(self.constant)) for chunk in chunks(steps, CHUNK)]
-        grads, sums = optree.tree_map(lambda *terms: np.sum(terms, axis=0), *parts)
+        summed: Any = optree.tree_map(lambda *terms: np.sum(terms, axis=0), *parts)
+        grads, sums = summed
         norm = self.apply(grads, self.settings.learning_rate_at(self.progress))
         self._update_statistics(steps)  # last, because a baseline must not depend on its own batch
         return {name: total / steps.shares.sum() for name, total in sums.items()} | {"grad_norm": norm}

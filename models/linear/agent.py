@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -83,24 +83,21 @@ class Step(NamedTuple):
     last: bool
 
 
-LinearSettingsT = TypeVar("LinearSettingsT", bound=LinearSettings)
-
-
-class LinearAgent(Agent[LinearSettingsT]):
+class LinearAgent[SettingsT: LinearSettings](Agent[SettingsT]):
     """Several environments share the weights, and their steps are learned from in turn."""
 
     transient = ("features", "critic_features", "_actions")
     deterministic: ClassVar[bool] = False
     actor: Softmax | Gaussian
 
-    def __init__(self, spaces: Spaces, settings: LinearSettingsT, rng: np.random.Generator) -> None:
+    def __init__(self, spaces: Spaces, settings: SettingsT, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
         self.features, self.critic_features = settings.make_features(spaces)
         self.v = np.zeros(self.critic_features.size)
         self._promised: list[np.ndarray | None] = [None] * settings.envs
 
     @classmethod
-    def check(cls, spaces: Spaces, settings: LinearSettingsT) -> None:
+    def check(cls, spaces: Spaces, settings: SettingsT) -> None:
         if spaces.pixels:
             raise InputError(f"{cls.name} is linear, and does not learn from images.")
         settings.make_features(spaces)

@@ -17,7 +17,6 @@ from acbench.models.linear.stochastic import (
     AVERAGE_REWARD,
     StochasticAgent,
     StochasticSettings,
-    StochasticSettingsT,
 )
 from acbench.models.registry import register
 from acbench.wrappers.spaces import Spaces
@@ -26,10 +25,10 @@ from acbench.wrappers.spaces import Spaces
 FIXED_WIDTH = {"learn_std": False}
 
 
-class AdvantageAgent(StochasticAgent[StochasticSettingsT]):
+class AdvantageAgent[SettingsT: StochasticSettings](StochasticAgent[SettingsT]):
     """The critic that the compatible and the natural actor-critic share (Bhatnagar 2009)."""
 
-    def __init__(self, spaces: Spaces, settings: StochasticSettingsT, rng: np.random.Generator) -> None:
+    def __init__(self, spaces: Spaces, settings: SettingsT, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
         self.w = np.zeros_like(self.actor.theta)
 

@@ -1,6 +1,6 @@
 """What the linear methods with a stochastic policy share: the policy and the choice of objective."""
 
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -36,18 +36,15 @@ class StochasticSettings(LinearSettings):
         return Softmax(features, spaces.action_size)
 
 
-StochasticSettingsT = TypeVar("StochasticSettingsT", bound=StochasticSettings)
-
-
-class StochasticAgent(LinearAgent[StochasticSettingsT]):
-    def __init__(self, spaces: Spaces, settings: StochasticSettingsT, rng: np.random.Generator) -> None:
+class StochasticAgent[SettingsT: StochasticSettings](LinearAgent[SettingsT]):
+    def __init__(self, spaces: Spaces, settings: SettingsT, rng: np.random.Generator) -> None:
         super().__init__(spaces, settings, rng)
         self.actor = settings.make_actor(spaces, self.features.size)
         self.average_reward = 0.0
         self.step_weights = [1.0] * settings.envs
 
     @classmethod
-    def check(cls, spaces: Spaces, settings: StochasticSettingsT) -> None:
+    def check(cls, spaces: Spaces, settings: SettingsT) -> None:
         super().check(spaces, settings)
         if not spaces.continuous and spaces.action_size < 2:
             raise InputError(f"{cls.name} needs a choice of at least two actions.")

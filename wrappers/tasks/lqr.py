@@ -5,7 +5,7 @@ s' = 0.9 s + 0.5 a + N(0, 0.1^2),    r = -(s^2 + 0.5 a^2),    s0 ~ N(0, 1)
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -20,14 +20,12 @@ ACTION_COST = 0.5
 ACTION_LIMIT = 4.0
 GAMMA = 0.9
 
-Real = TypeVar("Real", float, np.ndarray)
 
-
-def reward(state: Real, action: Real) -> Real:
+def reward[Real: (float, np.ndarray)](state: Real, action: Real) -> Real:
     return -(state**2 + ACTION_COST * action**2)
 
 
-def expected_next(state: Real, action: Real) -> Real:
+def expected_next[Real: (float, np.ndarray)](state: Real, action: Real) -> Real:
     return DRIFT * state + CONTROL * action
 
 
@@ -71,11 +69,11 @@ class Solution:
         """dJ/dtheta."""
         return self.action_slope * self.second_moment
 
-    def value(self, state: Real) -> Real:
+    def value[Real: (float, np.ndarray)](self, state: Real) -> Real:
         noise_cost = ACTION_COST * self.std**2 + self.gamma * self.curvature * self._shock
         return -self.curvature * state**2 - noise_cost / (1 - self.gamma)
 
-    def action_value(self, state: Real, action: Real) -> Real:
+    def action_value[Real: (float, np.ndarray)](self, state: Real, action: Real) -> Real:
         onward = self.value(expected_next(state, action)) - self.curvature * NOISE_STD**2
         return reward(state, action) + self.gamma * onward
 
