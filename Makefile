@@ -17,10 +17,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# torch goes first, so that the peers take this version.
+# torch goes first, so that the peers take this version. SBX needs an older JAX, until `make test` brings ours back.
 peers: .venv/installed
 	$(PIP) torch==2.13.0
-	$(PIP) --editable '.[peers]'
+	grep -v '^jax' constraints.txt > .venv/peer-constraints.txt
+	$(BIN)/python -m pip install --quiet --constraint .venv/peer-constraints.txt --editable '.[peers]'
+	rm -f .venv/installed-dev
 
 .venv/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
