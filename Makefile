@@ -1,6 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet
+PIP := $(INSTALL) --constraint constraints.txt
 
 .PHONY: demo test lint peers
 
@@ -21,7 +22,7 @@ lint: .venv/installed-dev
 peers: .venv/installed
 	$(PIP) torch==2.13.0
 	grep -v '^jax' constraints.txt > .venv/peer-constraints.txt
-	$(BIN)/python -m pip install --quiet --constraint .venv/peer-constraints.txt --editable '.[peers]'
+	$(INSTALL) --constraint .venv/peer-constraints.txt --editable '.[peers]'
 	rm -f .venv/installed-dev
 
 .venv/installed: setup.cfg constraints.txt
