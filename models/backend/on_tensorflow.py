@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any
+from unittest.mock import patch
 
+import keras
 import optree
 import tensorflow as tf
 from numpy._core._multiarray_umath import __cpu_features__
@@ -13,6 +16,7 @@ from tensorflow.python.framework.ops import EagerTensor
 from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 _HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
+_stock_convolution = keras.layers.Conv2D.convolution_op
 
 
 def start(threads: int) -> tuple[str | None, int, bool]:
@@ -43,7 +47,8 @@ def trace(
     gpu = bool(tf.config.get_visible_devices("GPU"))
     xla = gpu or not convolutional
     specs = [tf.TensorSpec(example.shape, example.dtype) for example in examples]
-    concrete = tf.function(flat, jit_compile=xla, autograph=False).get_concrete_function(*specs)
+    with nullcontext() if xla else patch.object(keras.layers.Conv2D, "convolution_op", _convolve):
+        concrete = tf.function(flat, jit_compile=xla, autograph=False).get_concrete_function(*specs)
     structure, captured, runtime = structures[-1], concrete.captured_inputs, context.context()
     options = runtime.function_call_options.as_attrs()
     if not xla and _suits_calling_thread(concrete.graph):
@@ -71,6 +76,13 @@ def trace(
         return structure.unflatten(launch(name, results, tensors + captured, attributes, runtime) or ())
 
     return call
+
+
+def _convolve(layer: Any, images: tf.Tensor, kernel: Any) -> tf.Tensor:
+    """For one float32 image TensorFlow asks oneDNN for a layout that is 200 times slower without AVX-512."""
+    if images.shape[0] == 1 and images.dtype == tf.float32:
+        return fused(partial(_stock_convolution, layer), (images, tf.convert_to_tensor(kernel)))
+    return _stock_convolution(layer, images, kernel)
 
 
 def _suits_calling_thread(graph: tf.Graph) -> bool:

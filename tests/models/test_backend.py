@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform
+import re
 import subprocess
 import sys
 import threading
@@ -136,6 +138,51 @@ def test_bfloat16_counts_as_fast_only_with_onednn(onednn, fast):
     switches = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": onednn, "CUDA_VISIBLE_DEVICES": ""}
     command = [sys.executable, "-c", IS_BFLOAT16_FAST]
     assert subprocess.check_output(command, env=os.environ | switches, text=True).strip() == fast
+
+
+@pytest.mark.backend
+def test_one_image_convolves_as_it_does_in_a_batch():
+    layer = LayerMaker(np.random.default_rng(0), "fan_in").conv(3, 8, 4, 2)
+    images = np.random.default_rng(1).normal(size=(2, 12, 12, 3)).astype(np.float32)
+    layer.build(images.shape)
+
+    def of_first(x):
+        return gradients(lambda: (ops.sum(ops.square(first := layer(x)[0])), first), layer.weights)
+
+    call = compiled(of_first, convolutional=True)
+    (alone, output), (together, expected) = call(images[:1]), call(images)
+    for ours, theirs in zip([*alone, output], [*together, expected], strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+TRAIN_FROM_IMAGES = """
+from contextlib import closing
+from acbench.benchmarks.training.learner import make_learner
+from acbench.benchmarks.training.plan import make_plan
+
+soon = {"learning_starts": 8, "replay_size": 100, "batch_size": 4}
+for algorithm, env, settings in [
+    ("dqn", "pong", soon | {"precision": "float32", "explore_start": 0.1}),
+    ("a3c", "pong", {"precision": "float32", "workers": 1}),
+    ("ddpg", "Pendulum-v1", soon | {"pixels": True}),
+]:
+    with closing(make_learner(make_plan(algorithm, env, settings=settings), threads=1)) as learner:
+        for _ in range(12):
+            learner.advance()
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is x86's")
+def test_without_avx512_no_convolution_falls_to_onednns_reference_kernel():
+    """Which takes a tenth of a second for one image."""
+    switches = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    switches |= {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1"}
+    log = subprocess.check_output(
+        [sys.executable, "-c", TRAIN_FROM_IMAGES], env=os.environ | switches, text=True
+    )
+    kernels = set(re.findall(r",exec,cpu,convolution,(\w+)", log))
+    assert kernels
+    assert "ref" not in kernels
 
 
 @pytest.mark.backend
