@@ -124,6 +124,11 @@ def test_a_bias_in_bfloat16_sums_its_gradient_over_a_large_batch(shape):
     np.testing.assert_array_equal(of_bias, 4096)
 
 
+def printed_on_tensorflows_cpu(script, **switches):
+    env = os.environ | {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": ""} | switches
+    return subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
+
+
 IS_BFLOAT16_FAST = """
 from numpy._core._multiarray_umath import __cpu_features__
 from acbench.models import backend
@@ -135,9 +140,7 @@ print(backend.start().fast_bfloat16)
 
 @pytest.mark.parametrize(("onednn", "fast"), [("1", "True"), ("0", "False")])
 def test_bfloat16_counts_as_fast_only_with_onednn(onednn, fast):
-    switches = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": onednn, "CUDA_VISIBLE_DEVICES": ""}
-    command = [sys.executable, "-c", IS_BFLOAT16_FAST]
-    assert subprocess.check_output(command, env=os.environ | switches, text=True).strip() == fast
+    assert printed_on_tensorflows_cpu(IS_BFLOAT16_FAST, TF_ENABLE_ONEDNN_OPTS=onednn).strip() == fast
 
 
 @pytest.mark.backend
@@ -175,10 +178,8 @@ for algorithm, env, settings in [
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is x86's")
 def test_without_avx512_no_convolution_falls_to_onednns_reference_kernel():
     """Which takes a tenth of a second for one image."""
-    switches = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": "1", "CUDA_VISIBLE_DEVICES": ""}
-    switches |= {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1"}
-    log = subprocess.check_output(
-        [sys.executable, "-c", TRAIN_FROM_IMAGES], env=os.environ | switches, text=True
+    log = printed_on_tensorflows_cpu(
+        TRAIN_FROM_IMAGES, TF_ENABLE_ONEDNN_OPTS="1", ONEDNN_MAX_CPU_ISA="AVX2", ONEDNN_VERBOSE="1"
     )
     kernels = set(re.findall(r",exec,cpu,convolution,(\w+)", log))
     assert kernels
