@@ -58,7 +58,10 @@ class LayerMaker:
     def lstm(self, inputs: int, cells: int) -> Any:
         initializers = self._initializers(inputs, 1.0, None)
         recurrent = self._initializers(cells, 1.0, None)["kernel_initializer"]
-        return keras.layers.LSTMCell(cells, recurrent_initializer=recurrent, dtype="float32", **initializers)
+        # The seed is for dropout, which is off. Keras would draw one, and equal runs would save unequal state.
+        return keras.layers.LSTMCell(
+            cells, recurrent_initializer=recurrent, seed=0, dtype="float32", **initializers
+        )
 
     def _initializers(self, fan_in: int, gain: float, limit: float | None) -> dict[str, Any]:
         kernel_seed, bias_seed = self._rng.integers(2**31 - 1, size=2).tolist()

@@ -176,6 +176,12 @@ def test_an_lstm_rollout_replays_to_the_logits_seen_while_acting(monkeypatch):
     np.testing.assert_allclose(replayed.entropies, -(np.exp(log_p) * log_p).sum(axis=-1), atol=1e-5)
 
 
+@pytest.mark.backend
+def test_the_seed_fixes_all_that_a_recurrent_agent_saves():
+    first, second = (make_agent(VECTORS, hidden=(4,), recurrent=True, lstm_cells=5) for _ in range(2))
+    np.testing.assert_equal(first.snapshot(), second.snapshot())
+
+
 @pytest.mark.parametrize(("name", "units", "count"), [("nature", 512, 1_684_128), ("small", 256, 676_144)])
 def test_the_published_trunks_have_the_published_sizes(name, units, count):
     plan = make_plan("a2c", "pong", settings={"network": name, "init": "fan_in"})
