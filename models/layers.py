@@ -58,7 +58,7 @@ class LayerMaker:
     def lstm(self, inputs: int, cells: int) -> Any:
         initializers = self._initializers(inputs, 1.0, None)
         recurrent = self._initializers(cells, 1.0, None)["kernel_initializer"]
-        # The seed is for dropout, which is off. Keras would draw one, and equal runs would save unequal state.
+        # Dropout is off, but Keras would draw a seed for it, and equal runs would save unequal state.
         return keras.layers.LSTMCell(
             cells, recurrent_initializer=recurrent, seed=0, dtype="float32", **initializers
         )
